@@ -1,0 +1,1 @@
+"""Collectors turn footage and labels into samples, and learners turn samples into a detector."""

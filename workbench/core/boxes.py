@@ -1,0 +1,114 @@
+"""Boxes as a table of typed columns: detections, tracklets and labels alike."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+NONE = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Boxes:
+    """One row per box, in no promised order. Build one with `Boxes.of`, and never write to it."""
+
+    xywh: np.ndarray  # (n, 4) float32: left, top, width, height in pixels of the upright picture
+    frame: np.ndarray  # (n,) int32, from 1
+    score: np.ndarray  # (n,) float32
+    track: np.ndarray  # (n,) int32: the tracklet, or NONE
+    pose: np.ndarray  # (n,) int32: an index into the pose names of the card or labels, or NONE
+
+    @classmethod
+    def of(
+        cls,
+        xywh: ArrayLike = (),
+        frame: ArrayLike = 1,
+        score: ArrayLike = 1.0,
+        track: ArrayLike = NONE,
+        pose: ArrayLike = NONE,
+    ) -> Boxes:
+        """Copies the columns. A single value stands for every row; no arguments give no rows."""
+        rows = np.array(xywh, np.float32, order="C").reshape(-1, 4)
+        count = len(rows)
+        return cls(
+            rows,
+            np.full(count, frame, np.int32),
+            np.full(count, score, np.float32),
+            np.full(count, track, np.int32),
+            np.full(count, pose, np.int32),
+        )
+
+    @classmethod
+    def join(cls, parts: Iterable[Boxes]) -> Boxes:
+        columns = zip(*(part._columns() for part in (cls.of(), *parts)), strict=True)
+        return cls(*map(np.concatenate, columns))
+
+    def _columns(self) -> tuple[np.ndarray, ...]:
+        return self.xywh, self.frame, self.score, self.track, self.pose
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def __getitem__(self, rows: Any) -> Boxes:
+        """The rows picked by an index, a slice, a mask or a list of indices."""
+        if isinstance(rows, int | np.integer):
+            rows = [rows]
+        return Boxes(*(column[rows] for column in self._columns()))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Boxes) and all(map(np.array_equal, self._columns(), other._columns()))
+
+    def with_columns(self, **columns: ArrayLike) -> Boxes:
+        return Boxes.of(**{field.name: getattr(self, field.name) for field in fields(self)} | columns)
+
+    @property
+    def height(self) -> np.ndarray:
+        return self.xywh[:, 3]
+
+    @property
+    def centre(self) -> np.ndarray:
+        return self.xywh[:, :2] + self.xywh[:, 2:] / 2
+
+    def on(self, frames: int | range | Iterable[int]) -> Boxes:
+        """The rows on one frame, or on any of several."""
+        if isinstance(frames, int | np.integer):
+            return self[self.frame == frames]
+        if isinstance(frames, range) and frames.step == 1:
+            return self[(self.frame >= frames.start) & (self.frame < frames.stop)]
+        return self[np.isin(self.frame, np.fromiter(frames, np.int64))]
+
+    def above(self, threshold: float) -> Boxes:
+        return self[self.score >= np.float32(threshold)]
+
+    def best_first(self) -> Boxes:
+        return self[np.argsort(-self.score, kind="stable")]
+
+    def by_frame(self) -> Iterator[tuple[int, Boxes]]:
+        return ((frame, self[rows]) for frame, rows in group_rows(self.frame))
+
+    def by_track(self) -> Iterator[tuple[int, Boxes]]:
+        """Each tracklet's boxes in frame order. Rows with no tracklet are left out."""
+        ordered = self[np.argsort(self.frame, kind="stable")]
+        return ((track, ordered[rows]) for track, rows in group_rows(ordered.track) if track != NONE)
+
+    def with_aspect(self, aspect: float) -> Boxes:
+        """Every box set to `aspect` of its height wide, about its centre."""
+        return replace(self, xywh=with_aspect(self.xywh, aspect))
+
+
+def with_aspect(xywh: np.ndarray, aspect: float) -> np.ndarray:
+    changed = xywh.copy()
+    changed[:, 2] = aspect * xywh[:, 3]
+    changed[:, 0] += (xywh[:, 2] - changed[:, 2]) / 2
+    return changed
+
+
+def group_rows(keys: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Each distinct key in rising order, with the indices of the rows that hold it."""
+    order = np.argsort(keys, kind="stable")
+    distinct, starts = np.unique(keys[order], return_index=True)
+    return zip(distinct.tolist(), np.split(order, starts[1:]), strict=False)

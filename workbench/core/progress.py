@@ -1,0 +1,57 @@
+"""Progress reports and cancellation, carried together through long work."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from workbench.core.errors import Cancelled
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Progress:
+    """`listener(share of the whole job done, what is going on)` may be called from any thread."""
+
+    listener: Callable[[float, str], None] | None = None
+    cancelled: threading.Event = field(default_factory=threading.Event)
+    start: float = 0.0
+    end: float = 1.0
+    text: str = ""
+
+    def cancel(self) -> None:
+        self.cancelled.set()
+
+    def check(self) -> None:
+        if self.cancelled.is_set():
+            raise Cancelled
+
+    def report(self, share: float) -> None:
+        """Say how much of this part is done. Raises `Cancelled` once the work has been cancelled."""
+        self.check()
+        if self.listener:
+            self.listener(self.start + share * (self.end - self.start), self.text)
+
+    def part(self, start: float, end: float, text: str | None = None) -> Progress:
+        """A stretch of this work, for a step that reports from 0 to 1 itself."""
+        span = self.end - self.start
+        return replace(
+            self, start=self.start + start * span, end=self.start + end * span, text=text or self.text
+        )
+
+    def over(self, items: Collection[Item]) -> Iterator[Item]:
+        for done, item in enumerate(items):
+            self.report(done / len(items))
+            yield item
+        self.report(1.0)
+
+
+class _Silent(Progress):
+    def cancel(self) -> None:
+        raise TypeError("SILENT is shared, so it cannot be cancelled: make a Progress of your own")
+
+
+SILENT: Progress = _Silent()

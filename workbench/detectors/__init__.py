@@ -1,0 +1,1 @@
+"""Detectors, their file, and all that runs at detection time."""

@@ -1,0 +1,1 @@
+"""Frames by number, from video files and folders of images."""
