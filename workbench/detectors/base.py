@@ -24,7 +24,7 @@ class Card(BaseModel):
     object_name: str = "person"
     method: str | None = None  # the method that adapted it
     threshold: float = 0.5  # the operating point
-    min_height: float | None = Field(None, gt=0)  # pixels; None lets the detector suit the picture
+    min_height: float | None = Field(default=None, gt=0)  # pixels; None lets the detector suit the picture
     poses: tuple[str, ...] = ()
     settings: dict[str, JsonValue] = {}
     adapted_on: dict[str, JsonValue] = {}
