@@ -1,0 +1,50 @@
+"""What a box looks like, for telling neighbours apart."""
+
+import numpy as np
+from numba import njit
+
+from workbench.core.boxes import Boxes, group_rows
+from workbench.core.progress import SILENT, Progress
+from workbench.video.base import Video
+
+_BANDS, _BINS = 3, 8
+_ROWS, _COLUMNS = 24, 8
+LENGTH = _BANDS * 3 * _BINS
+
+
+def describe(image: np.ndarray, xywh: np.ndarray) -> np.ndarray:
+    """(n, LENGTH): roots of colour histograms, so that a dot product is the Bhattacharyya coefficient."""
+    counts = _histograms(np.ascontiguousarray(image), np.ascontiguousarray(xywh, np.float32))
+    return np.sqrt(counts / np.float32(3 * _ROWS * _COLUMNS))
+
+
+def describe_boxes(video: Video, boxes: Boxes, progress: Progress = SILENT) -> np.ndarray:
+    descriptors = np.zeros((len(boxes), LENGTH), np.float32)
+    rows = dict(group_rows(boxes.frame))
+    for number, frame in zip(progress.over(rows), video.frames(list(rows)), strict=False):
+        descriptors[rows[number]] = describe(frame.image, boxes.xywh[rows[number]])
+    return descriptors
+
+
+@njit(nogil=True, cache=True)
+def _histograms(image: np.ndarray, xywh: np.ndarray) -> np.ndarray:
+    """Brightness and two opponent colours in three bands, on a grid over the middle of each box."""
+    counts = np.zeros((len(xywh), LENGTH), np.float32)
+    for box in range(len(xywh)):
+        for row in range(_ROWS):
+            y = int(xywh[box, 1] + xywh[box, 3] * (0.1 + 0.8 * (row + 0.5) / _ROWS))
+            y = min(max(y, 0), image.shape[0] - 1)
+            for column in range(_COLUMNS):
+                x = int(xywh[box, 0] + xywh[box, 2] * (0.25 + 0.5 * (column + 0.5) / _COLUMNS))
+                x = min(max(x, 0), image.shape[1] - 1)
+                blue, green, red = float(image[y, x, 0]), float(image[y, x, 1]), float(image[y, x, 2])
+                light = (blue + green + red) / 3
+                for plane, value in enumerate(
+                    (light / 255, 0.5 + (red - green) / 96, 0.5 + (blue - light) / 96)
+                ):
+                    # Shared between two bins, so that a small change of light is a small change here.
+                    position = min(max(value, 0.0), 0.9999) * (_BINS - 1)
+                    slot = (row * _BANDS // _ROWS * 3 + plane) * _BINS + int(position)
+                    counts[box, slot] += 1 - position % 1
+                    counts[box, slot + 1] += position % 1
+    return counts

@@ -1,0 +1,144 @@
+"""One round of association: how well tracklets continue each other, and which links are beyond doubt.
+
+A tracklet is a chain through `following`, which holds each box's successor or -1. A box's state is its
+centre, the log of its size and its confidence from 0 to 1. Lengths are in box sizes and times in frames.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+X, Y, LOG_SIZE, CONFIDENCE = range(4)
+# An end of a tracklet has a state, and then:
+SPEED_X, SPEED_Y, SPEED_VARIANCE, PLACE_VARIANCE, MEAN_TIME, FRAME, COUNT = range(4, 11)
+# More rivals than this are never close enough to matter, and a bound keeps memory linear.
+_RIVALS = 4
+
+
+class Motion(NamedTuple):
+    """Standard deviations."""
+
+    place: float  # of a detection about the true centre
+    speed: float  # of an object about which nothing is known
+    turn: float  # of the change in speed during a gap
+    size: float  # of the log of the size
+    confidence: float
+    look: float  # the Bhattacharyya coefficient this far below 1 costs a factor of e
+    weak: float
+
+
+@njit(nogil=True, cache=True)
+def fit_ends(
+    ends: np.ndarray,
+    inward: np.ndarray,
+    frame: np.ndarray,
+    state: np.ndarray,
+    appearance: np.ndarray,
+    window: int,
+    motion: Motion,
+) -> tuple[np.ndarray, np.ndarray]:
+    """A line through the last `window` boxes at each end, with its speed shrunk to 0, and their mean look."""
+    fits = np.zeros((len(ends), COUNT + 1))
+    looks = np.zeros((len(ends), appearance.shape[1]), np.float32)
+    for end in range(len(ends)):
+        fit, box = fits[end], ends[end]
+        count, times, squares = 0, 0.0, 0.0
+        while box >= 0 and count < window:
+            time = float(frame[box] - frame[ends[end]])
+            for column in range(4):
+                fit[column] += state[box, column]
+            fit[SPEED_X] += time * state[box, X]
+            fit[SPEED_Y] += time * state[box, Y]
+            for column in range(appearance.shape[1]):
+                looks[end, column] += appearance[box, column] ** 2
+            count, times, squares, box = count + 1, times + time, squares + time * time, inward[box]
+        for column in range(4):
+            fit[column] /= count
+        for column in range(appearance.shape[1]):
+            looks[end, column] = np.sqrt(looks[end, column] / count)
+        spread = squares - times * times / count + (motion.place / motion.speed) ** 2
+        fit[SPEED_X] = (fit[SPEED_X] - times * fit[X]) / spread
+        fit[SPEED_Y] = (fit[SPEED_Y] - times * fit[Y]) / spread
+        fit[SPEED_VARIANCE], fit[PLACE_VARIANCE] = motion.place**2 / spread, motion.place**2 / count
+        fit[FRAME], fit[MEAN_TIME], fit[COUNT] = frame[ends[end]], frame[ends[end]] + times / count, count
+    return fits, looks
+
+
+@njit(nogil=True, cache=True)
+def best_links(
+    tails: np.ndarray,
+    tail_looks: np.ndarray,
+    heads: np.ndarray,
+    head_looks: np.ndarray,
+    starts: np.ndarray,
+    stops: np.ndarray,
+    motion: Motion,
+    max_cost: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each tail, its few best heads among `starts` to `stops`, and minus the log of each affinity."""
+    partners = np.empty((len(tails), _RIVALS), np.int64)
+    costs = np.empty((len(tails), _RIVALS), np.float64)
+    for tail in range(len(tails)):
+        for slot in range(_RIVALS):
+            partners[tail, slot], costs[tail, slot] = -1, np.inf
+        a = tails[tail]
+        size = np.exp(a[LOG_SIZE])
+        for head in range(starts[tail], stops[tail]):
+            gap = heads[head, FRAME] - a[FRAME]
+            reach = size * (0.5 + 3 * motion.speed * (heads[head, MEAN_TIME] - a[MEAN_TIME]))
+            if abs(heads[head, X] - a[X]) > reach or abs(heads[head, Y] - a[Y]) > reach:
+                continue
+            b = heads[head]
+            cost = 0.5 * ((a[LOG_SIZE] - b[LOG_SIZE]) / motion.size) ** 2
+            cost += 0.5 * ((a[CONFIDENCE] - b[CONFIDENCE]) / motion.confidence) ** 2
+            if cost > max_cost:
+                continue
+            cost += _position_cost(a, b, gap, motion)
+            if cost > max_cost:
+                continue
+            if head_looks.shape[1]:
+                alike = 0.0
+                for column in range(head_looks.shape[1]):
+                    alike += tail_looks[tail, column] * head_looks[head, column]
+                cost += (1 - alike) / motion.look
+            if cost > max_cost:
+                continue
+            # A weak tracklet is a poor rival: most are a second box on the same object.
+            cost += motion.weak * (1 - min(a[CONFIDENCE], b[CONFIDENCE]))
+            partner = head
+            for slot in range(_RIVALS):
+                if cost < costs[tail, slot]:
+                    costs[tail, slot], cost = cost, costs[tail, slot]
+                    partners[tail, slot], partner = partner, partners[tail, slot]
+    return partners, costs
+
+
+@njit(nogil=True, cache=True)
+def _position_cost(a: np.ndarray, b: np.ndarray, gap: float, motion: Motion) -> float:
+    """How unlikely it is that two ends share one speed and one line."""
+    size = np.exp((a[LOG_SIZE] + b[LOG_SIZE]) / 2)
+    apart = b[MEAN_TIME] - a[MEAN_TIME]
+    variance_a, variance_b = a[SPEED_VARIANCE] + motion.turn**2, b[SPEED_VARIANCE] + motion.turn**2
+    trust_a = variance_b / (variance_a + variance_b)
+    variance = a[PLACE_VARIANCE] + b[PLACE_VARIANCE] + motion.place**2 + apart**2 * variance_a * trust_a
+    cost = 0.5 * np.log(variance / motion.place**2) + 0.25 * np.log(gap)
+    for place, speed in ((X, SPEED_X), (Y, SPEED_Y)):
+        expected = apart * (trust_a * a[speed] + (1 - trust_a) * b[speed])
+        cost += 0.5 * ((b[place] - a[place] - expected) / size) ** 2 / variance
+        cost += 0.25 * ((a[speed] - b[speed]) / size) ** 2 / (variance_a + variance_b)
+    return cost
+
+
+def clear_links(partners: np.ndarray, costs: np.ndarray, margin: float) -> tuple[np.ndarray, np.ndarray]:
+    """The tails and heads of the links that beat every rival, for either end, by `margin`."""
+    tails = np.flatnonzero(partners[:, 0] >= 0)
+    heads, own = partners[tails, 0], costs[tails, 0]
+    offered = partners >= 0
+    best = np.full(len(partners), np.inf)
+    np.minimum.at(best, partners[offered], costs[offered])
+    close = np.bincount(
+        partners[offered][costs[offered] <= best[partners[offered]] + margin], minlength=len(best)
+    )
+    clear = (costs[tails, 1] >= own + margin) & (own == best[heads]) & (close[heads] == 1)
+    return tails[clear], heads[clear]
