@@ -1,0 +1,26 @@
+"""Every method. A row here puts one in the app, the command line and the benchmarks."""
+
+from workbench.adaptation.method import Method
+from workbench.core.errors import WorkbenchError
+from workbench.detectors.base import Detector
+
+_ROWS: list[Method] = []
+METHODS = {method.name: method for method in _ROWS}
+DEFAULT_METHOD = "boosted-mil-ferns"
+
+
+def methods_for(base: Detector) -> list[Method]:
+    """The methods that can adapt this detector."""
+    return [method for method in METHODS.values() if base.kind == "cascade" or not method.needs_cascade]
+
+
+def method_for(name: str, base: Detector) -> Method:
+    if name not in METHODS:
+        raise WorkbenchError(f"there is no method {name!r}; the methods are {', '.join(METHODS)}")
+    fitting = methods_for(base)
+    if METHODS[name] not in fitting:
+        raise WorkbenchError(
+            f"{name} changes a cascade's own trees, so it needs the bundled detector or one from `workbench "
+            f"train`; the methods that fit this detector are {', '.join(method.name for method in fitting)}"
+        )
+    return METHODS[name]

@@ -1,0 +1,1 @@
+"""Neural detectors in ONNX files."""

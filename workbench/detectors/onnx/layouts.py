@@ -1,0 +1,144 @@
+"""What each family of models expects as input, and what its output means."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+Size = tuple[int, int]  # width and height of the model's input
+_STRIDES = ((8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32), (16, 32))
+_ANCHORS = 3
+# Undecoded YOLOX centres are offsets in cells, which are mostly far under this. Pixels are not.
+_LARGEST_OFFSET = 6
+
+
+class Reading(NamedTuple):
+    """A model's output in one form. Raw class scores stay apart, since only one column is needed."""
+
+    boxes: np.ndarray  # (n, 4) centre, width and height in the input's pixels
+    scores: np.ndarray  # (n, classes), or (n, 1) where `classes` gives each row's class
+    objectness: np.ndarray | float = 1.0
+    classes: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Layout:
+    read: Callable[[list[np.ndarray], Size], Reading | None]  # None if the output has another shape
+    fit: Literal["corner", "centre", "stretch"]  # the first two keep the aspect and pad with grey
+    pixels: Literal["bgr", "rgb", "imagenet"]  # 0 to 255; 0 to 1; 0 to 1 and then standardised
+    suppress: bool = False
+    # DETR was trained on pictures of any shape, so where the input's size is free it follows the picture.
+    follows_picture: bool = False
+
+
+@lru_cache(maxsize=16)
+def _grid(size: Size, count: int) -> np.ndarray | None:
+    """Column, row and stride of each cell, if some YOLO head has `count` cells on such an input."""
+    for strides in _STRIDES:
+        shapes = [(-(-size[1] // stride), -(-size[0] // stride), stride) for stride in strides]
+        if sum(rows * columns for rows, columns, _ in shapes) == count:
+            cells = [(x, y, s) for rows, columns, s in shapes for y in range(rows) for x in range(columns)]
+            return np.array(cells, np.float32)
+    return None
+
+
+def _table(outputs: list[np.ndarray]) -> np.ndarray:
+    """The first output without its batch axis, or an empty table if it has another form."""
+    is_table = outputs and outputs[0].ndim == 3 and len(outputs[0]) == 1
+    return outputs[0][0].astype(np.float32, copy=False) if is_table else np.zeros((0, 0), np.float32)
+
+
+def _is_undecoded(rows: np.ndarray) -> bool:
+    return bool(np.median(np.abs(rows[:, :2]).max(axis=1)) < _LARGEST_OFFSET)
+
+
+def _read_yolov5(outputs: list[np.ndarray], size: Size) -> Reading | None:
+    rows = _table(outputs)
+    return Reading(rows[:, :4], rows[:, 5:], rows[:, 4]) if rows.shape[1] >= 6 else None
+
+
+def _read_yolox(outputs: list[np.ndarray], size: Size) -> Reading | None:
+    reading = _read_yolov5(outputs, size)
+    if reading is None or (grid := _grid(size, len(reading.boxes))) is None:
+        return None
+    if not _is_undecoded(reading.boxes):  # exported with --decode_in_inference
+        return reading
+    centres, sizes = reading.boxes[:, :2] + grid[:, :2], np.exp(np.minimum(reading.boxes[:, 2:], 20))
+    return reading._replace(boxes=np.hstack([centres, sizes]) * grid[:, 2:])
+
+
+def _read_yolov8(outputs: list[np.ndarray], size: Size) -> Reading | None:
+    rows = _table(outputs).T
+    return Reading(rows[:, :4], rows[:, 4:]) if rows.shape[1] >= 5 else None
+
+
+def _read_end2end(outputs: list[np.ndarray], size: Size) -> Reading | None:
+    rows = _table(outputs)
+    if rows.shape[1] != 6 or (rows[:, 5] != np.round(rows[:, 5])).any():
+        return None
+    boxes = np.hstack([(rows[:, :2] + rows[:, 2:4]) / 2, rows[:, 2:4] - rows[:, :2]])
+    return Reading(boxes, rows[:, 4:5], classes=rows[:, 5])
+
+
+def _queries(outputs: list[np.ndarray], size: Size) -> Reading | None:
+    """Logits, and boxes as shares of the picture, from the first two outputs in either order."""
+    logits, boxes = _table(outputs), _table(outputs[1:])
+
+    def are_boxes(table: np.ndarray) -> bool:
+        return table.shape[1] == 4 and bool(((table > -0.5) & (table < 1.5)).all())
+
+    if are_boxes(logits):
+        logits, boxes = boxes, logits
+    if not (are_boxes(boxes) and len(logits) == len(boxes) and logits.size):
+        return None
+    return Reading(boxes * np.tile(np.float32(size), 2), logits)
+
+
+def _read_softmax_queries(outputs: list[np.ndarray], size: Size) -> Reading | None:
+    if (reading := _queries(outputs, size)) is None:
+        return None
+    odds = np.exp(reading.scores - reading.scores.max(axis=1, keepdims=True))
+    return reading._replace(scores=odds[:, :-1] / odds.sum(axis=1, keepdims=True))  # the last is "nothing"
+
+
+def _read_sigmoid_queries(outputs: list[np.ndarray], size: Size) -> Reading | None:
+    reading = _queries(outputs, size)
+    return reading and reading._replace(scores=0.5 + 0.5 * np.tanh(reading.scores / 2))
+
+
+LAYOUTS = {
+    "yolox": Layout(_read_yolox, "corner", "bgr", suppress=True),
+    "yolov5": Layout(_read_yolov5, "centre", "rgb", suppress=True),
+    "yolov8": Layout(_read_yolov8, "centre", "rgb", suppress=True),
+    "end2end": Layout(_read_end2end, "centre", "rgb"),
+    "detr": Layout(_read_softmax_queries, "stretch", "imagenet", follows_picture=True),
+    "deformable-detr": Layout(_read_sigmoid_queries, "stretch", "imagenet", follows_picture=True),
+    "rt-detr": Layout(_read_sigmoid_queries, "stretch", "rgb"),
+}
+
+
+def likely_layouts(outputs: list[np.ndarray], size: Size) -> tuple[list[str], bool]:
+    """The layouts that give such output for a blank picture, and whether that settles it."""
+    if queries := _queries(outputs, size):
+        sees_nothing = np.mean(queries.scores.argmax(axis=1) == queries.scores.shape[1] - 1) > 0.5
+        if sees_nothing and np.median(queries.scores[:, -1]) > 0:
+            return ["detr"], True
+        return ["rt-detr", "deformable-detr"], False
+    table = _table(outputs)
+    rows, columns = table.shape
+    names = []
+    if columns >= 6 and _grid(size, rows) is not None:
+        if not _is_undecoded(table):  # YOLOv6 gives this too, from another input
+            return ["yolox", "yolov5"], False
+        names.append("yolox")
+    if columns >= 6 and rows % _ANCHORS == 0 and _grid(size, rows // _ANCHORS) is not None:
+        names.append("yolov5")
+    if rows >= 5 and _grid(size, columns) is not None:
+        names.append("yolov8")
+    if not names and _read_end2end(outputs, size):
+        names.append("end2end")
+    return names, len(names) == 1

@@ -1,0 +1,87 @@
+"""Another tool's detections, played back as a detector."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from workbench.core.boxes import NONE, Boxes
+from workbench.core.errors import WorkbenchError
+from workbench.detectors.base import Card, Detector, Parts, Step
+from workbench.detectors.heights import tall_enough
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RecordedDetector(Detector):
+    """Its boxes belong to one video, so its file leaves them out, and `feed` gives it the next video's."""
+
+    kind = "recorded"
+    boxes: Boxes | None = None
+
+    @classmethod
+    def of(cls, boxes: Boxes) -> Self:
+        return cls(boxes=boxes, card=Card(threshold=_operating_threshold(boxes.score)))
+
+    @cached_property
+    def _ordered(self) -> Boxes:
+        if self.boxes is None:
+            raise WorkbenchError(
+                "this detector was adapted on another tool's boxes and needs that tool's boxes for this "
+                "footage too: give them with --detections"
+            )
+        return self.boxes[np.lexsort((-self.boxes.score, self.boxes.frame))].with_columns(track=NONE)
+
+    def _begin(self) -> Step:
+        boxes = self._ordered
+
+        def step(image: np.ndarray, number: int, time: float) -> Boxes:
+            start, stop = np.searchsorted(boxes.frame, np.array([number, number + 1], boxes.frame.dtype))
+            return tall_enough(boxes[start:stop], self.card.min_height)
+
+        return step
+
+    def to_parts(self) -> Parts:
+        return Parts()
+
+    @classmethod
+    def from_parts(cls, card: Card, parts: Parts) -> Self:
+        return cls(card=card)
+
+
+def needs_detections(detector: Detector) -> bool:
+    return any(part.boxes is None for part in _recorded_parts(detector))
+
+
+def feed(detector: Detector, boxes: Boxes) -> Detector:
+    """A detector that was adapted on recorded boxes, now over these."""
+    if not _recorded_parts(detector):
+        raise WorkbenchError(
+            "this detector finds its own boxes, so it cannot take --detections: give one or the other"
+        )
+    if isinstance(detector, RecordedDetector):
+        return replace(detector, boxes=boxes)
+    fed: dict[str, Any] = {
+        name: feed(part, boxes) for name, part in detector.inner.items() if _recorded_parts(part)
+    }
+    return replace(detector, **fed)
+
+
+def _recorded_parts(detector: Detector) -> list[RecordedDetector]:
+    if isinstance(detector, RecordedDetector):
+        return [detector]
+    return [part for inner in detector.inner.values() for part in _recorded_parts(inner)]
+
+
+def _operating_threshold(scores: np.ndarray) -> float:
+    """0.5 for probabilities. On any other scale, the cut that best splits the scores in two (Otsu's)."""
+    ranked = np.sort(scores).astype(np.float64)
+    if not len(ranked) or (ranked[0] >= 0 and 0.5 <= ranked[-1] <= 1):
+        return 0.5
+    if ranked[0] == ranked[-1]:
+        return float(ranked[0])
+    below = np.arange(1, len(ranked))
+    separation = np.cumsum(ranked - ranked.mean())[:-1] ** 2 / (below * (len(ranked) - below))
+    return float(ranked[separation.argmax() + 1])
