@@ -1,0 +1,1 @@
+"""The window: a thin front on `workbench.project`. Only this package imports Qt."""
