@@ -4,8 +4,6 @@ A tracklet is a chain through `following`, which holds each box's successor or -
 centre, the log of its size and its confidence from 0 to 1. Lengths are in box sizes and times in frames.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numba import njit
 
@@ -15,17 +13,15 @@ SPEED_X, SPEED_Y, SPEED_VARIANCE, PLACE_VARIANCE, MEAN_TIME, FRAME, COUNT = rang
 # More rivals than this are never close enough to matter, and a bound keeps memory linear.
 _RIVALS = 4
 
-
-class Motion(NamedTuple):
-    """Standard deviations."""
-
-    place: float  # of a detection about the true centre
-    speed: float  # of an object about which nothing is known
-    turn: float  # of the change in speed during a gap
-    size: float  # of the log of the size
-    confidence: float
-    look: float  # the Bhattacharyya coefficient this far below 1 costs a factor of e
-    weak: float
+# Standard deviations: of a box about the true centre, of the log of its size, and of its confidence.
+_PLACE, _SIZE, _CONFIDENCE = 0.07, 0.15, 0.35
+# And in sizes a second: of the speed of an unknown object, and of its change between two tracklets.
+_SPEED, _TURN = 1.6, 0.2
+# A Bhattacharyya coefficient this far below 1 costs a factor of e, as a true link usually does.
+_LOOK = 0.045
+# A weak tracklet is a poor rival: most are a second box on the same object.
+_WEAKNESS = 3.2
+_MAX_COST = 3.3
 
 
 @njit(nogil=True, cache=True)
@@ -35,10 +31,10 @@ def fit_ends(
     frame: np.ndarray,
     state: np.ndarray,
     appearance: np.ndarray,
-    window: int,
-    motion: Motion,
+    fps: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A line through the last `window` boxes at each end, with its speed shrunk to 0, and their mean look."""
+    """A line through the last few boxes at each end, with its speed shrunk to 0, and their mean look."""
+    window = max(4, round(0.7 * fps))
     fits = np.zeros((len(ends), COUNT + 1))
     looks = np.zeros((len(ends), appearance.shape[1]), np.float32)
     for end in range(len(ends)):
@@ -57,10 +53,10 @@ def fit_ends(
             fit[column] /= count
         for column in range(appearance.shape[1]):
             looks[end, column] = np.sqrt(looks[end, column] / count)
-        spread = squares - times * times / count + (motion.place / motion.speed) ** 2
+        spread = squares - times * times / count + (_PLACE * fps / _SPEED) ** 2
         fit[SPEED_X] = (fit[SPEED_X] - times * fit[X]) / spread
         fit[SPEED_Y] = (fit[SPEED_Y] - times * fit[Y]) / spread
-        fit[SPEED_VARIANCE], fit[PLACE_VARIANCE] = motion.place**2 / spread, motion.place**2 / count
+        fit[SPEED_VARIANCE], fit[PLACE_VARIANCE] = _PLACE**2 / spread, _PLACE**2 / count
         fit[FRAME], fit[MEAN_TIME], fit[COUNT] = frame[ends[end]], frame[ends[end]] + times / count, count
     return fits, looks
 
@@ -73,8 +69,7 @@ def best_links(
     head_looks: np.ndarray,
     starts: np.ndarray,
     stops: np.ndarray,
-    motion: Motion,
-    max_cost: float,
+    fps: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each tail, its few best heads among `starts` to `stops`, and minus the log of each affinity."""
     partners = np.empty((len(tails), _RIVALS), np.int64)
@@ -86,26 +81,25 @@ def best_links(
         size = np.exp(a[LOG_SIZE])
         for head in range(starts[tail], stops[tail]):
             gap = heads[head, FRAME] - a[FRAME]
-            reach = size * (0.5 + 3 * motion.speed * (heads[head, MEAN_TIME] - a[MEAN_TIME]))
+            reach = size * (0.5 + 2 * _SPEED / fps * (heads[head, MEAN_TIME] - a[MEAN_TIME]))
             if abs(heads[head, X] - a[X]) > reach or abs(heads[head, Y] - a[Y]) > reach:
                 continue
             b = heads[head]
-            cost = 0.5 * ((a[LOG_SIZE] - b[LOG_SIZE]) / motion.size) ** 2
-            cost += 0.5 * ((a[CONFIDENCE] - b[CONFIDENCE]) / motion.confidence) ** 2
-            if cost > max_cost:
+            cost = 0.5 * ((a[LOG_SIZE] - b[LOG_SIZE]) / _SIZE) ** 2
+            cost += 0.5 * ((a[CONFIDENCE] - b[CONFIDENCE]) / _CONFIDENCE) ** 2
+            if cost > _MAX_COST:
                 continue
-            cost += _position_cost(a, b, gap, motion)
-            if cost > max_cost:
+            cost += _position_cost(a, b, gap, fps)
+            if cost > _MAX_COST + (head_looks.shape[1] > 0):
                 continue
             if head_looks.shape[1]:
                 alike = 0.0
                 for column in range(head_looks.shape[1]):
                     alike += tail_looks[tail, column] * head_looks[head, column]
-                cost += (1 - alike) / motion.look
-            if cost > max_cost:
-                continue
-            # A weak tracklet is a poor rival: most are a second box on the same object.
-            cost += motion.weak * (1 - min(a[CONFIDENCE], b[CONFIDENCE]))
+                cost += (1 - alike) / _LOOK - 1
+                if cost > _MAX_COST:
+                    continue
+            cost += _WEAKNESS * (1 - min(a[CONFIDENCE], b[CONFIDENCE]))
             partner = head
             for slot in range(_RIVALS):
                 if cost < costs[tail, slot]:
@@ -115,18 +109,20 @@ def best_links(
 
 
 @njit(nogil=True, cache=True)
-def _position_cost(a: np.ndarray, b: np.ndarray, gap: float, motion: Motion) -> float:
+def _position_cost(a: np.ndarray, b: np.ndarray, gap: float, fps: float) -> float:
     """How unlikely it is that two ends share one speed and one line."""
     size = np.exp((a[LOG_SIZE] + b[LOG_SIZE]) / 2)
     apart = b[MEAN_TIME] - a[MEAN_TIME]
-    variance_a, variance_b = a[SPEED_VARIANCE] + motion.turn**2, b[SPEED_VARIANCE] + motion.turn**2
+    variance_a, variance_b = a[SPEED_VARIANCE] + (_TURN / fps) ** 2, b[SPEED_VARIANCE] + (_TURN / fps) ** 2
     trust_a = variance_b / (variance_a + variance_b)
-    variance = a[PLACE_VARIANCE] + b[PLACE_VARIANCE] + motion.place**2 + apart**2 * variance_a * trust_a
-    cost = 0.5 * np.log(variance / motion.place**2) + 0.25 * np.log(gap)
+    variance = a[PLACE_VARIANCE] + b[PLACE_VARIANCE] + _PLACE**2 + apart**2 * variance_a * trust_a
+    cost = 0.5 * np.log(variance / _PLACE**2)
+    # A gap counts against a link, and more so when it is longer than the tracklets that vouch for it.
+    cost += 0.2 * np.log(gap) + 0.5 * np.log(max(1.0, gap / min(a[COUNT], b[COUNT])))
     for place, speed in ((X, SPEED_X), (Y, SPEED_Y)):
         expected = apart * (trust_a * a[speed] + (1 - trust_a) * b[speed])
         cost += 0.5 * ((b[place] - a[place] - expected) / size) ** 2 / variance
-        cost += 0.25 * ((a[speed] - b[speed]) / size) ** 2 / (variance_a + variance_b)
+        cost += 0.33 * ((a[speed] - b[speed]) / size) ** 2 / (variance_a + variance_b)
     return cost
 
 

@@ -7,26 +7,13 @@ import numpy as np
 
 from workbench.core.boxes import Boxes
 from workbench.core.progress import SILENT, Progress
-from workbench.tracking.linking import Motion, best_links, clear_links, fit_ends
+from workbench.tracking.linking import best_links, clear_links, fit_ends
 from workbench.tracking.tracklets import Tracklets, fill_gaps, smooth
 
-MIN_SECONDS = 0.5
-MIN_CONFIDENT_SHARE = 0.1
-P = dict(
-    place=0.06,
-    speed=0.8,
-    turn=0.15,
-    size=0.15,
-    confidence=0.35,
-    look=0.04,
-    weak=2.0,
-    window=0.7,
-    cost=6.0,
-    m0=1.5,
-    m1=0.7,
-    m2=0.3,
-    share=0.3,
-)
+MIN_SECONDS, MIN_BOXES = 0.5, 3
+MIN_CONFIDENT_SHARE = 0.5
+# How far a link's cost must be under its rivals': at first, as tracklets grow, and in the last rounds.
+_STRICT, _USUAL, _LAX = 1.5, 0.7, 0.12
 
 
 def track(
@@ -48,25 +35,25 @@ def track(
     looks = (
         np.zeros((len(boxes), 0), np.float32) if appearance is None else appearance[order].astype(np.float32)
     )
-    motion = Motion(
-        P["place"], P["speed"] / fps, P["turn"] / fps, P["size"], P["confidence"], P["look"], P["weak"]
-    )
-    window = max(4, round(P["window"] * fps))
     ends = np.append(np.sort(np.asarray(cuts, np.int64)) - 1, np.iinfo(np.int32).max)
     recording_end = ends[np.searchsorted(ends, frame)]
 
+    # Detections made on every n-th frame only are footage at a lower rate, with no gaps.
+    longest, intervals = 1 + round(max_gap * fps), np.diff(frame)
+    step = int(intervals[intervals > 0].min(initial=longest))
+    time = frame / step
+
     following, preceding = np.full(len(boxes), -1), np.full(len(boxes), -1)
-    for reach, margin in progress.over(_rounds(1 + round(max_gap * fps))):
+    for reach, margin in progress.over(_rounds(step, longest)):
         tails, heads = np.flatnonzero(following < 0), np.flatnonzero(preceding < 0)
         starts = np.searchsorted(frame[heads], frame[tails], "right")
         stops = np.searchsorted(frame[heads], np.minimum(frame[tails] + reach, recording_end[tails]), "right")
         partners, costs = best_links(
-            *fit_ends(tails, preceding, frame, state, looks, window, motion),
-            *fit_ends(heads, following, frame, state, looks, window, motion),
+            *fit_ends(tails, preceding, time, state, looks, fps / step),
+            *fit_ends(heads, following, time, state, looks, fps / step),
             starts,
             stops,
-            motion,
-            P["cost"],
+            fps / step,
         )
         linked_tails, linked_heads = clear_links(partners, costs, margin)
         following[tails[linked_tails]], preceding[heads[linked_heads]] = (
@@ -79,12 +66,24 @@ def track(
     return replace(boxes, track=ids)
 
 
+def trusted(
+    tracked: Boxes, threshold: float, fps: float, min_share: float = MIN_CONFIDENT_SHARE
+) -> np.ndarray:
+    """Which boxes are on a tracklet that lasts and often reaches `threshold`, from the first time that it
+    does to the last: the weak ends of a tracklet are where it drifts off its object."""
+    tracklets, confident = Tracklets.of(tracked), tracked.score >= np.float32(threshold)
+    lasting = (tracklets.count >= MIN_BOXES) & (tracklets.last - tracklets.first + 1 >= MIN_SECONDS * fps)
+    sure = Tracklets.of(tracked[confident])
+    ids = tracklets.id[lasting & (tracklets.share(confident) >= min_share)]
+    kept = np.isin(tracked.track, np.intersect1d(ids, sure.id))
+    row, frame = np.searchsorted(sure.id, tracked.track[kept]), tracked.frame[kept]
+    kept[kept] = (frame >= sure.first[row]) & (frame <= sure.last[row])
+    return kept
+
+
 def confident_tracks(tracked: Boxes, threshold: float, fps: float) -> Boxes:
-    """The tracklets that last and often reach `threshold`, filled in and smoothed, in frame order."""
-    tracklets = Tracklets.of(tracked)
-    lasting = tracklets.count >= MIN_SECONDS * fps
-    trusted = lasting & (tracklets.share(tracked.score >= np.float32(threshold)) >= P["share"])
-    kept = tracked[np.isin(tracked.track, tracklets.id[trusted])]
+    """The trusted tracklets, filled in and smoothed, in frame order."""
+    kept = tracked[trusted(tracked, threshold, fps)]
     whole = smooth(Boxes.join([kept, fill_gaps(kept)]), max(1, round(0.3 * fps)))
     return whole[np.lexsort((whole.track, whole.frame))]
 
@@ -95,12 +94,12 @@ def _states(boxes: Boxes) -> np.ndarray:
     return np.column_stack([boxes.centre, np.log(np.maximum(boxes.xywh[:, 2:].max(axis=1), 1.0)), confidence])
 
 
-def _rounds(longest: int) -> list[tuple[int, float]]:
+def _rounds(step: int, longest: int) -> list[tuple[int, float]]:
     """How many frames ahead each round looks, and the margin that it asks for."""
-    rounds = [(1, P["m0"]), (1, P["m0"]), (1, P["m1"])]
+    rounds = [(step, _STRICT), (step, _STRICT), (step, _USUAL)]
     while rounds[-1][0] < longest:
-        rounds.append((min(2 * rounds[-1][0], longest), P["m1"]))
-    return [*rounds, (longest, P["m2"])]
+        rounds.append((min(2 * rounds[-1][0], longest), _USUAL))
+    return [*rounds, (longest, _LAX), (longest, _LAX)]
 
 
 def _number_chains(preceding: np.ndarray) -> np.ndarray:

@@ -1,0 +1,174 @@
+"""Each model here ignores its input and gives a fixed output."""
+
+import os
+
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, helper, numpy_helper
+
+from workbench.core.errors import WorkbenchError
+from workbench.detectors.file import load_detector, save_detector
+from workbench.detectors.onnx.detector import OnnxDetector
+from workbench.detectors.onnx.network import Network
+
+SIDE, CELLS = 96, 12 * 12 + 6 * 6 + 3 * 3
+IMAGE = np.full((96, 192, 3), (51, 102, 204), np.uint8)  # halved on its way in
+
+
+def build(*outputs, shape=(1, 3, SIDE, SIDE), **metadata):
+    nodes = [
+        helper.make_node("Constant", [], [f"out{index}"], value=numpy_helper.from_array(np.float32(output)))
+        for index, output in enumerate(outputs)
+    ]
+    results = [helper.make_tensor_value_info(node.output[0], TensorProto.FLOAT, None) for node in nodes]
+    graph = helper.make_graph(
+        nodes, "fixed", [helper.make_tensor_value_info("images", TensorProto.FLOAT, shape)], results
+    )
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+    helper.set_model_props(model, metadata)
+    return model
+
+
+def table(rows, columns, fill=0.0, **placed):
+    values = np.full((1, rows, columns), fill, np.float32)
+    for name, row in placed.items():
+        values[0, int(name[1:]), : len(row)] = row
+    return values
+
+
+def yolov8(**placed):
+    return table(CELLS, 84, **placed).transpose(0, 2, 1)
+
+
+def detr_logits(columns, fill, nothing):
+    logits = table(10, columns, fill)
+    logits[0, 1:, -1] = nothing
+    return logits
+
+
+# Every one means: a person scored 0.8 at (40, 16), 16 wide and 32 tall, in IMAGE.
+YOLOX = table(CELLS, 85, r26=(1, 0, 0, np.log(2), 1, 0.8), r27=(0, 0, 0, np.log(2), 1, 0.7))
+QUERY_BOXES = table(10, 4, 0.5, r0=(1 / 4, 1 / 3, 1 / 12, 1 / 3))
+SOFTMAX, SIGMOID = detr_logits(92, -30, 5), detr_logits(80, -9, -9)
+SOFTMAX[0, 0, [1, -1]], SIGMOID[0, 0, 0] = (np.log(4), 0), np.log(4)
+MODELS = {
+    "yolox": [YOLOX],
+    "yolov5": [table(3 * CELLS, 85, r0=(24, 40, 8, 16, 0.9, 0.8 / 0.9), r1=(24, 40, 8, 16, 0.9, 0.5))],
+    "yolov8": [yolov8(r0=(24, 40, 8, 16, 0.8), r1=(24, 41, 8, 16, 0.6), r2=(50, 40, 8, 16, 0, 0, 0.9))],
+    "end2end": [table(300, 6, r0=(40, 20, 60, 40, 0.9, 2), r1=(20, 32, 28, 48, 0.8, 0))],
+    "detr": [SOFTMAX, QUERY_BOXES],
+}
+
+
+@pytest.fixture
+def opened(tmp_path):
+    def open_model(model, *options):
+        (tmp_path / "model.onnx").write_bytes(
+            model if isinstance(model, bytes) else model.SerializeToString()
+        )
+        return OnnxDetector.open(tmp_path / "model.onnx", *options)
+
+    return open_model
+
+
+def assert_finds_the_person(detector):
+    found = detector.detect(IMAGE, all_candidates=True)
+    np.testing.assert_allclose(np.column_stack([found.xywh, found.score]), [(40, 16, 16, 32, 0.8)], atol=1e-4)
+
+
+@pytest.mark.parametrize("layout", MODELS)
+def test_each_layout_is_recognised_decoded_and_stored(opened, tmp_path, layout):
+    detector = opened(build(*MODELS[layout]))
+    assert (detector.layout, detector.card.object_name) == (layout, "person")
+    save_detector(detector, tmp_path / "a.detector")
+    (tmp_path / "model.onnx").unlink()
+    assert_finds_the_person(detector)
+    assert_finds_the_person(load_detector(tmp_path / "a.detector"))
+
+
+@pytest.mark.parametrize(
+    ("outputs", "layout"),
+    [([table(CELLS, 85, 0.0, r0=(24, 16, 8, 16, 1, 0.8))], "yolox"), ([QUERY_BOXES, SIGMOID], "rt-detr")],
+)
+def test_an_ambiguous_output_needs_its_layout_named(opened, outputs, layout):
+    if layout == "yolox":
+        outputs[0][0, 1:, :4] = 30
+    with pytest.raises(WorkbenchError, match=f"model.onnx: .*more than one.*--layout.*{layout}"):
+        opened(build(*outputs))
+    assert_finds_the_person(opened(build(*outputs), layout))
+
+
+@pytest.mark.parametrize(
+    ("layout", "top", "middle"),
+    [
+        ("yolox", (51, 102, 204), (51, 102, 204)),
+        ("yolov5", [114 / 255] * 3, (0.8, 0.4, 0.2)),
+        ("yolov8", [114 / 255] * 3, (0.8, 0.4, 0.2)),
+        ("end2end", [114 / 255] * 3, (0.8, 0.4, 0.2)),
+        ("detr", (1.3755, -0.25, -0.9156), (1.3755, -0.25, -0.9156)),
+    ],
+)
+def test_each_layout_is_fed_as_its_maker_feeds_it(opened, monkeypatch, layout, top, middle):
+    detector, fed, run = opened(build(*MODELS[layout])), [], Network._run
+    monkeypatch.setattr(Network, "_run", lambda self, tensor: fed.append(tensor) or run(self, tensor))
+    detector.detect(IMAGE)
+    np.testing.assert_allclose(fed[0][0, :, [0, 36], 0], [top, middle], atol=1e-3)
+    assert layout != "yolox" or (fed[0][0, :, 48:] == 114).all()
+
+
+def test_a_free_input_takes_its_size_from_the_metadata(opened):
+    assert_finds_the_person(opened(build(*MODELS["yolov8"], shape=("n", 3, "h", "w"), imgsz="[96, 96]")))
+
+
+@pytest.mark.parametrize(
+    ("wanted", "names"), [("Car", ""), (2, ""), ("2", ""), ("van", "{0: 'a', 2: 'Van'}")]
+)
+def test_a_class_is_picked_by_name_or_number(opened, wanted, names):
+    found = opened(build(*MODELS["yolov8"], names=names), None, wanted).detect(IMAGE)
+    assert (found.xywh.tolist(), found.score.tolist()) == ([[92, 16, 16, 32]], [pytest.approx(0.9)])
+
+
+def with_external_weights():
+    model = build(YOLOX)
+    tensor = model.graph.node[0].attribute[0].t
+    onnx.external_data_helper.set_external_data(tensor, "weights.bin")
+    tensor.ClearField("raw_data")
+    return model
+
+
+def with_custom_operator():
+    model = build(YOLOX)
+    model.graph.node.append(helper.make_node("Plugin", ["images"], ["more"], domain="example"))
+    return model
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "message"),
+    [
+        (b"", (), "not an ONNX model"),
+        (build(YOLOX).SerializeToString()[:999], (), "cut short"),
+        (with_external_weights(), (), "other files"),
+        (with_custom_operator(), (), "custom operator"),
+        (build(YOLOX, shape=(1, SIDE, SIDE, 3)), (), "not a float picture"),
+        (build(YOLOX, shape=(1, 3, 9000, 9000)), (), "the limit is"),
+        (build(YOLOX, task="pose"), (), "task 'pose'"),
+        (build(np.zeros((1, 1000))), (), r"\[1, 1000\], which is not known"),
+        (build(YOLOX), ("detr",), "does not fit the layout detr"),
+        (build(YOLOX), ("ssd",), "no layout 'ssd'"),
+        (build(yolov8(r0=(9, 9, 9, 9, 7.5))), (), "scores outside 0 to 1"),
+        (build(yolov8(r0=(9, 9, 9, 9, np.nan))), (), "scores outside 0 to 1"),
+        (build(yolov8(r0=(0.5, 0.5, 0.1, 0.2, 0.9))), (), "not in pixels"),
+        (build(YOLOX), (None, "unicorn"), "no class 'unicorn'"),
+        (build(YOLOX), (None, 80), "from 0 to 79"),
+        (build(YOLOX[:, :, :8]), (), "does not name its 3 classes"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_model_that_cannot_be_trusted_gets_a_message(opened, model, options, message):
+    with pytest.raises(WorkbenchError, match=message):
+        opened(model, *options)
+
+
+def test_telemetry_is_off():
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
