@@ -1,0 +1,133 @@
+"""The collectors that the thesis compares. Each labels boxes by itself, with no help from the user."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from workbench.adaptation.foreground import foreground_shares
+from workbench.adaptation.method import Evidence
+from workbench.core.boxes import Boxes
+from workbench.core.overlap import nearest
+from workbench.core.progress import Progress
+from workbench.detectors.recorded import RecordedDetector
+from workbench.tracking.tracker import MIN_BOXES, confident_tracks, track, trusted
+from workbench.tracking.tracklets import Tracklets, fill_gaps, smooth
+
+CollectorName = Literal["aggressive", "conservative", "confident", "background", "truth"]
+# A box that overlaps an object more than this is partly on it, so it cannot teach "nothing here".
+CLEAR = 0.3
+P = dict(share=0.1, travel=0.5, q=0.25, clear=0.3, trim=1)
+
+
+class Examples(NamedTuple):
+    """Boxes with the base's scores. An object that the base did not find has the score MISSED."""
+
+    objects: Boxes
+    false_alarms: Boxes
+
+
+MISSED = -np.inf
+
+
+def collect(evidence: Evidence, name: CollectorName, progress: Progress) -> Examples:
+    """A teacher, where there is one, takes the place of every collector that would otherwise guess."""
+    key = f"collector/{name}"
+    if key not in evidence.memo:
+        taught = evidence.teacher is not None and name != "truth"
+        objects, false_alarms = (_taught if taught else COLLECTORS[name])(evidence, progress)
+        evidence.memo[key] = Examples(objects, clear_of(false_alarms, objects, P["clear"]))
+    return evidence.memo[key]
+
+
+def clear_of(boxes: Boxes, others: Boxes, max_iou: float = CLEAR) -> Boxes:
+    return boxes[nearest(boxes, others)[0] < max_iou]
+
+
+def tracked_detections(evidence: Evidence, progress: Progress) -> Boxes:
+    if "collector/tracked" not in evidence.memo:
+        evidence.memo["collector/tracked"] = _track(evidence, evidence.detections, progress)
+    return evidence.memo["collector/tracked"]
+
+
+def _track(evidence: Evidence, boxes: Boxes, progress: Progress, max_gap: float = 1.5) -> Boxes:
+    # No tracklet may span a hole between spans: its gap would be filled on frames that are held out.
+    cuts = [*evidence.video.cuts, *(span.start for span in evidence.spans)]
+    return track(boxes, evidence.video.fps, cuts, max_gap=max_gap, progress=progress)
+
+
+def _believed(tracked: Boxes, lasting: np.ndarray, threshold: float) -> tuple[np.ndarray, float]:
+    """Which lasting boxes are objects, and the score under which a box counts as weak.
+
+    A lamp post makes a longer tracklet than anyone, so one that stays put must also score as well as most
+    of those that move. Weak is measured against them too, since scores do not carry between detectors.
+    """
+    tracklets = Tracklets.of(tracked)
+    moves = lasting & (tracklets.travel > P["travel"])[tracklets.index]
+    weak = float(np.quantile(tracked.score[moves], P["q"])) if moves.any() else threshold
+    return moves | (lasting & (tracklets.mean_score >= weak)[tracklets.index]), weak
+
+
+def _on_tracks(evidence: Evidence, progress: Progress) -> tuple[Boxes, np.ndarray, float]:
+    tracked, threshold = tracked_detections(evidence, progress), evidence.base.card.threshold
+    return tracked, *_believed(
+        tracked, trusted(tracked, threshold, evidence.video.fps, P["share"]), threshold
+    )
+
+
+def _aggressive(evidence: Evidence, progress: Progress) -> Examples:
+    """Chapters 4 and 7: all that is on a track is the object, however weak, and so are its gaps."""
+    tracked, believed, weak = _on_tracks(evidence, progress)
+    gaps = fill_gaps(smooth(tracked[believed], 2)).with_columns(score=MISSED)
+    return Examples(Boxes.join([tracked[believed], gaps]), tracked[~believed & (tracked.score < weak)])
+
+
+def _confident(evidence: Evidence, progress: Progress) -> Examples:
+    """Chapter 4's baseline: the same tracks, but only their confident boxes."""
+    tracked, believed, weak = _on_tracks(evidence, progress)
+    sure = tracked.score >= weak
+    return Examples(tracked[believed & sure], tracked[~believed & ~sure])
+
+
+def _conservative(evidence: Evidence, progress: Progress) -> Examples:
+    """Chapters 5 and 6: only boxes over the threshold are linked, and only between neighbouring frames."""
+    threshold = evidence.base.card.threshold
+    tracked = _track(evidence, evidence.detections.above(threshold), progress, max_gap=0)
+    tracklets = Tracklets.of(tracked)
+    believed, weak = _believed(tracked, (tracklets.count >= MIN_BOXES)[tracklets.index], threshold)
+    low = evidence.detections[evidence.detections.score < weak]
+    return Examples(tracked[believed].above(weak), clear_of(low, tracked[believed]))
+
+
+def _background(evidence: Evidence, progress: Progress) -> Examples:
+    """Chapter 4's other baseline: a detection is judged by how much of it differs from the background."""
+    boxes, shares = foreground_shares(evidence, progress)
+    return Examples(boxes[shares > 0.5].above(evidence.base.card.threshold), boxes[shares < 0.2])
+
+
+def _truth(evidence: Evidence, progress: Progress) -> Examples:
+    """Guesses nothing, which leaves the labels alone to speak."""
+    return Examples(Boxes.of(), Boxes.of())
+
+
+def _taught(evidence: Evidence, progress: Progress) -> Examples:
+    assert evidence.teacher is not None
+    threshold = RecordedDetector.of(evidence.teacher).card.threshold
+    objects = confident_tracks(_track(evidence, evidence.teacher, progress), threshold, evidence.video.fps)
+    false_alarms = clear_of(evidence.detections, evidence.teacher.above(threshold))
+    return Examples(with_base_scores(objects.with_columns(track=-1), evidence.detections), false_alarms)
+
+
+def with_base_scores(objects: Boxes, detections: Boxes) -> Boxes:
+    """Each object with the score of the detection that fits it best, or MISSED."""
+    overlap, row = nearest(objects, detections)
+    return objects.with_columns(score=np.append(detections.score, MISSED)[np.where(overlap >= 0.5, row, -1)])
+
+
+COLLECTORS: dict[CollectorName, Callable[[Evidence, Progress], Examples]] = {
+    "aggressive": _aggressive,
+    "conservative": _conservative,
+    "confident": _confident,
+    "background": _background,
+    "truth": _truth,
+}

@@ -1,0 +1,1 @@
+"""The fern methods of the thesis, chapters 5 to 7."""

@@ -1,0 +1,71 @@
+"""Picking, shaking and measuring boxes.
+
+Chance here is a hash of the box and the seed. One more label therefore leaves all other samples as they
+were, and `measure` has them already.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from workbench.adaptation.method import Evidence
+from workbench.core.boxes import NONE, Boxes, group_rows
+from workbench.core.progress import Progress
+
+# Past this the cache starts again, so that a long session of verdicts cannot fill the memory.
+_MAX_CACHED = 60_000
+
+
+def chance(boxes: Boxes, seed: int, columns: int = 1) -> np.ndarray:
+    """(n, columns), uniform between 0 and 1."""
+    state = np.arange(columns, dtype=np.uint64) + np.uint64(seed % 2**32 << 32)
+    for part in (boxes.frame, *np.ascontiguousarray(boxes.xywh).view(np.uint32).T):
+        state = (state ^ part.astype(np.uint64)[:, None]) * np.uint64(0x9E3779B97F4A7C15)
+        state ^= state >> np.uint64(29)
+    return ((state * np.uint64(0xBF58476D1CE4E5B9) >> np.uint64(11)) + 0.5) / 2**53
+
+
+def at_most(boxes: Boxes, count: int, seed: int) -> Boxes:
+    """Picked at random, and in their own order."""
+    return boxes[np.sort(np.argsort(chance(boxes, seed)[:, 0], kind="stable")[:count])]
+
+
+def at_most_per_track(boxes: Boxes, count: int, seed: int) -> Boxes:
+    """One click can label hundreds of near copies, which should not drown the rest."""
+    order = np.lexsort((chance(boxes, seed)[:, 0], boxes.track))
+    tracks = boxes.track[order]
+    rank = np.arange(len(order)) - np.searchsorted(tracks, tracks)
+    return boxes[np.sort(order[(rank < count) | (tracks == NONE)])]
+
+
+def jittered(boxes: Boxes, copies: int, shift: float, seed: int) -> Boxes:
+    """Each box and then `copies` − 1 more, moved and scaled by up to `shift` of its height."""
+    noise = shift * (2 * chance(boxes, seed, 3 * copies).reshape(len(boxes), copies, 3) - 1)
+    noise[:, 0] = 0
+    moves, scales = noise[..., :2].reshape(-1, 2), np.exp(noise[..., 2].reshape(-1, 1))
+    repeated = boxes[np.repeat(np.arange(len(boxes)), copies)]
+    sizes = repeated.xywh[:, 2:] * scales
+    corners = repeated.xywh[:, :2] + moves * repeated.height[:, None] - (sizes - repeated.xywh[:, 2:]) / 2
+    return repeated.with_columns(xywh=np.hstack([corners, sizes]))
+
+
+def measure(
+    evidence: Evidence,
+    name: str,
+    boxes: Boxes,
+    of_boxes: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    progress: Progress,
+) -> np.ndarray:
+    """`of_boxes(image, xywh)` for one box or more, reading only the frames that are new under that name."""
+    cache: dict[tuple[float, ...], np.ndarray] = evidence.memo.setdefault(name, {})
+    if len(cache) > _MAX_CACHED:
+        cache.clear()
+    keys = list(zip(boxes.frame.tolist(), *boxes.xywh.T.tolist(), strict=True))
+    new = np.array(
+        [row for key, row in dict(zip(keys, range(len(keys)), strict=True)).items() if key not in cache], int
+    )
+    rows = dict(group_rows(boxes.frame[new]))
+    for frame in evidence.video.frames(progress.over(rows)):
+        here = new[rows[frame.number]]
+        cache.update(zip((keys[row] for row in here), of_boxes(frame.image, boxes.xywh[here]), strict=True))
+    return np.array([cache[key] for key in keys])

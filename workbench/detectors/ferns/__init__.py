@@ -1,0 +1,1 @@
+"""Fern verifiers, which re-score the boxes of any other detector."""

@@ -1,0 +1,75 @@
+"""Any detector's candidates, re-scored by ferns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from workbench.core.boxes import NONE, Boxes
+from workbench.detectors.base import Card, Detector, Parts, Step
+from workbench.detectors.checks import checked
+from workbench.detectors.ferns.crops import COLUMNS, ROWS, crop
+from workbench.detectors.ferns.ferns import MAX_BITS, Ferns
+
+NEAR_CERTAIN = 1e-7
+
+
+class Blend(BaseModel):
+    """score = sigmoid(base_weight × the base's score + vote_weight × the best vote + bias)."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    log_odds: bool  # the base's scores are probabilities, and enter as log odds
+    base_weight: float = Field(default=1.0, gt=0)
+    vote_weight: float = 0.0
+    bias: float = 0.0
+
+    def margin(self, base_scores: np.ndarray, votes: np.ndarray | float) -> np.ndarray:
+        scores = base_scores.astype(np.float64)
+        if self.log_odds:
+            scores = np.clip(scores, NEAR_CERTAIN, 1 - NEAR_CERTAIN)
+            scores = np.log(scores / (1 - scores))
+        return self.base_weight * scores + self.vote_weight * votes + self.bias
+
+    def scores(self, base_scores: np.ndarray, votes: np.ndarray) -> np.ndarray:
+        return np.exp(-np.logaddexp(0, -self.margin(base_scores, votes)))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FernDetector(Detector):
+    kind = "ferns"
+    base: Detector
+    ferns: Ferns  # one class for each of the card's poses, or a single one
+    aspect: float  # of the object
+    blend: Blend
+
+    def verify(self, image: np.ndarray, candidates: Boxes) -> Boxes:
+        """The same boxes with their new scores and poses, best first."""
+        votes = self.ferns.votes(crop(image, candidates.xywh, self.aspect))
+        scores = self.blend.scores(candidates.score, votes.max(axis=1))
+        poses = votes.argmax(axis=1) if self.card.poses else NONE
+        return candidates.with_columns(score=scores, pose=poses).best_first()
+
+    def _begin(self) -> Step:
+        base = self.base.start(all_candidates=True)
+        return lambda image, number, time: self.verify(image, base.step(image, number, time))
+
+    def to_parts(self) -> Parts:
+        values = {"aspect": self.aspect, "blend": self.blend.model_dump()}
+        return Parts(values, {"pairs": self.ferns.pairs, "tables": self.ferns.tables}, {"base": self.base})
+
+    @classmethod
+    def from_parts(cls, card: Card, parts: Parts) -> Self:
+        pairs = checked(parts.arrays, "pairs", np.int32, (None, None, 2), below=ROWS * COLUMNS)
+        count, bits, _ = pairs.shape
+        aspect = float(parts.values["aspect"])
+        if not (count and bits <= MAX_BITS and 0 < aspect < np.inf):
+            raise ValueError("its ferns have an impossible shape")
+        tables = checked(parts.arrays, "tables", np.float32, (count, 1 << bits, max(len(card.poses), 1)))
+        blend = Blend.model_validate(parts.values["blend"])
+        return cls(
+            card=card, base=parts.inner["base"], ferns=Ferns(pairs, tables), aspect=aspect, blend=blend
+        )

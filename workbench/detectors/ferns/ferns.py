@@ -1,0 +1,40 @@
+"""Random ferns (Özuysal, Fua and Lepetit, 2007): comparisons of grey pixels whose bits index a table."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+MAX_BITS = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Ferns:
+    pairs: np.ndarray  # (ferns, bits, 2) int32: pixels of a flattened crop; the first bit is the highest
+    tables: np.ndarray  # (ferns, 2 ** bits, classes) float32: each class's vote against "not the object"
+
+    def votes(self, crops: np.ndarray) -> np.ndarray:
+        """(n, classes) float32."""
+        codes = fern_codes(crops, self.pairs)
+        return self.tables[np.arange(len(codes))[:, None], codes].sum(axis=0)
+
+
+def fern_codes(crops: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """(ferns, n) uint16."""
+    # One row for each pixel, so that a comparison runs along two contiguous rows and vectorises.
+    pixels = np.ascontiguousarray(crops.reshape(len(crops), crops.shape[1] * crops.shape[2]).T)
+    return _codes(pixels, pairs)
+
+
+@njit(nogil=True, cache=True)
+def _codes(pixels: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    codes = np.zeros((len(pairs), pixels.shape[1]), np.uint16)
+    for fern in range(len(pairs)):
+        code = codes[fern]
+        for bit in range(pairs.shape[1]):
+            first, second = pixels[pairs[fern, bit, 0]], pixels[pairs[fern, bit, 1]]
+            for crop in range(len(code)):
+                code[crop] = 2 * code[crop] + (first[crop] > second[crop])
+    return codes
