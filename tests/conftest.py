@@ -1,0 +1,15 @@
+import os
+
+import pytest
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+
+@pytest.fixture(autouse=True)
+def user_folders(tmp_path_factory, monkeypatch):
+    """Each test gets empty user folders, so that none reads or changes the real ones."""
+    home = tmp_path_factory.mktemp("user")
+    monkeypatch.setenv("WORKBENCH_DATA", str(home / "data"))
+    for name in ("XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"):
+        monkeypatch.setenv(name, str(home / name.lower()))
+    return home

@@ -1,0 +1,1 @@
+"""The store, undoable edits, and the jobs that both fronts call."""
