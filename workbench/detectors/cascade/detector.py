@@ -1,0 +1,117 @@
+"""The cascade as a detector."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from workbench.core.boxes import Boxes
+from workbench.detectors.base import Card, Detector, Parts, Step
+from workbench.detectors.cascade.levels import all_levels
+from workbench.detectors.cascade.merge import merge, sigmoid
+from workbench.detectors.cascade.offline import Offline
+from workbench.detectors.cascade.pyramid import Pyramid
+from workbench.detectors.cascade.stages import Proposer, Verifier
+from workbench.detectors.cascade.trees import REJECTED, flat
+from workbench.detectors.checks import checked
+
+SMALLEST = 20.0  # pixels: the default least height goes no lower
+FLOOR = 8.0  # pixels: nor can the user's, since an object that small has no shape
+DEFAULT_SHARE = 1 / 12  # of the picture's height
+LEAST_SCORE = 0.002  # below it, a box is not even a candidate
+
+
+class Windows(NamedTuple):
+    """The verifier's work on one picture, before suppression."""
+
+    xywh: np.ndarray  # the proposals, on which cells are computed
+    scores: np.ndarray  # the verifier's sum H, or REJECTED
+    fitted: np.ndarray  # after box regression
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CascadeDetector(Detector):
+    kind = "cascade"
+    proposer: Proposer
+    verifier: Verifier
+    calibration: tuple[float, float] = (1.0, 0.0)  # score = sigmoid(slope * H + offset)
+    offline: Offline
+
+    def least_height(self, frame_height: int) -> float:
+        return max(FLOOR, self.card.min_height or max(SMALLEST, round(frame_height * DEFAULT_SHARE)))
+
+    def pyramid(self, image: np.ndarray) -> Pyramid:
+        return Pyramid.of(image, self.least_height(len(image)))
+
+    def proposals(self, pyramid: Pyramid) -> np.ndarray:
+        size, least = (pyramid.width, pyramid.height), self.least_height(pyramid.height)
+        levels = all_levels(self.proposer.window, least, size)
+        return self.proposer.propose(pyramid, levels, proposal_limit(size, least))[0]
+
+    def windows(self, pyramid: Pyramid) -> Windows:
+        proposals = self.proposals(pyramid)
+        return Windows(proposals, *self.verifier.verify(pyramid, proposals))
+
+    def features(self, pyramid: Pyramid, xywh: np.ndarray) -> np.ndarray:
+        """The verifier's channel features of any boxes, (boxes, features) uint8."""
+        return flat(self.verifier.features(pyramid, xywh))
+
+    def cells(self, pyramid: Pyramid, xywh: np.ndarray) -> np.ndarray:
+        """The cell of any boxes in each of the verifier's trees, as detection finds them."""
+        return self.verifier.trees.cells(self.features(pyramid, xywh))
+
+    def logits(self, scores: np.ndarray) -> np.ndarray:
+        return self.calibration[0] * scores + self.calibration[1]
+
+    def merged(self, fitted: np.ndarray, scores: np.ndarray) -> Boxes:
+        """One frame's detections from its windows."""
+        alive = scores > REJECTED
+        xywh, logits = merge(fitted[alive], self.logits(scores[alive]), self.verifier.window.aspect)
+        return Boxes.of(xywh, score=sigmoid(logits)).above(LEAST_SCORE)
+
+    def with_table(
+        self, table: np.ndarray, rejection: np.ndarray, calibration: tuple[float, float] | None = None
+    ) -> Self:
+        """The same cells with other values."""
+        trees = replace(
+            self.verifier.trees, table=table.astype(np.float32), rejection=rejection.astype(np.float32)
+        )
+        return replace(
+            self, verifier=replace(self.verifier, trees=trees), calibration=calibration or self.calibration
+        )
+
+    def without_samples(self) -> Self:
+        """Smaller, for use inside a detector that will not adapt this table."""
+        offline = replace(self.offline, cells=self.offline.cells[:0], is_object=self.offline.is_object[:0])
+        return replace(self, offline=offline)
+
+    def _begin(self) -> Step:
+        def step(image: np.ndarray, number: int, time: float) -> Boxes:
+            windows = self.windows(self.pyramid(image))
+            return self.merged(windows.fitted, windows.scores)
+
+        return step
+
+    def to_parts(self) -> Parts:
+        proposer, verifier = self.proposer.to_parts("proposer"), self.verifier.to_parts("verifier")
+        own = self.offline.to_arrays() | {"calibration": np.array(self.calibration, np.float64)}
+        return Parts(proposer.values | verifier.values, proposer.arrays | verifier.arrays | own)
+
+    @classmethod
+    def from_parts(cls, card: Card, parts: Parts) -> Self:
+        verifier = Verifier.from_parts(parts, "verifier")
+        slope, offset = checked(parts.arrays, "calibration", np.float64, (2,)).tolist()
+        return cls(
+            card=card,
+            proposer=Proposer.from_parts(parts, "proposer"),
+            verifier=verifier,
+            calibration=(slope, offset),
+            offline=Offline.from_arrays(parts.arrays, verifier.trees),
+        )
+
+
+def proposal_limit(size: tuple[int, int], min_height: float) -> int:
+    """Grows with the number of objects that the picture could hold."""
+    return int(min(100 + size[0] * size[1] / min_height**2, 3000))

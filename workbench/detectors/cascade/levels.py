@@ -1,0 +1,79 @@
+"""The scales of a scan, and the grid of cells at each."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from workbench.detectors.cascade.channels import describe
+from workbench.detectors.cascade.pyramid import Octaves, Pyramid
+from workbench.detectors.cascade.window import Window
+
+SCALE_STEP = 2 ** (1 / 4)  # coarse, since box regression makes up the difference
+_BAND_CELLS = 1 << 16  # keeps a grid's working memory small at any picture size
+_BAND_OVERLAP = 4  # cells that smoothing spoils at the two sides of a cut
+
+
+class Level(NamedTuple):
+    left: float
+    top: float
+    cell: float
+    rows: int
+    columns: int
+
+    def planes(self, pyramid: Pyramid, cues: Octaves | None = None) -> np.ndarray:
+        return describe(pyramid, np.array([self[:3]]), self.rows, self.columns, False, cues)[0]
+
+    def grids(self, positions: np.ndarray) -> np.ndarray:
+        """The windows that start at these flat positions, as (left, top, cell size)."""
+        grids = np.empty((len(positions), 3))
+        grids[:, 0] = self.left + positions % self.columns * self.cell
+        grids[:, 1] = self.top + positions // self.columns * self.cell
+        grids[:, 2] = self.cell
+        return grids
+
+    def positions(self, window: Window) -> np.ndarray:
+        """Every flat position at which a window fits."""
+        rows, columns = np.arange(self.rows - window.rows + 1), np.arange(self.columns - window.columns + 1)
+        return (rows[:, None] * self.columns + columns).ravel()
+
+
+def object_heights(min_height: float, frame_height: int) -> list[float]:
+    """Heights to scan for. The tallest objects reach beyond the frame."""
+    first = min_height * SCALE_STEP**0.25
+    count = math.floor(math.log(1.3 * frame_height / first, SCALE_STEP)) + 1
+    return [first * SCALE_STEP**step for step in range(count)]
+
+
+def centre_range(window: Window, height: float, size: tuple[int, int]) -> tuple[float, float, float, float]:
+    """Left, top, right and bottom limits of an object's centre: the frame's edge may cut the object."""
+    inset = 0.1 * height * window.aspect
+    return inset, 0.3 * height, size[0] - inset, size[1] - 0.15 * height
+
+
+def levels_over(window: Window, height: float, centres: tuple[float, float, float, float]) -> list[Level]:
+    """Grids that hold the windows of one height whose centres lie in a rectangle."""
+    left, top, right, bottom = centres
+    if right < left or bottom < top:
+        return []
+    cell = height / window.object_rows
+    columns = round((right - left) / cell) + window.columns
+    starts = round((bottom - top) / cell) + 1
+    band = max(_BAND_CELLS // columns, 4 * window.rows)
+    left, top = left - cell * window.columns / 2, top - cell * window.rows / 2
+    return [
+        Level(
+            left, top + row * cell, cell, min(band + _BAND_OVERLAP, starts - row) + window.rows - 1, columns
+        )
+        for row in range(0, max(1, starts - _BAND_OVERLAP), band)
+    ]
+
+
+def all_levels(window: Window, min_height: float, size: tuple[int, int]) -> list[Level]:
+    return [
+        level
+        for height in object_heights(min_height, size[1])
+        for level in levels_over(window, height, centre_range(window, height, size))
+    ]

@@ -1,0 +1,40 @@
+"""The grid of cells that a classifier lays over a box."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Window(BaseModel):
+    """The object is centred, `object_rows` cells tall, with context round it."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    rows: int = Field(ge=3, le=64)
+    columns: int = Field(ge=3, le=64)
+    object_rows: int = Field(ge=2, le=64)
+    aspect: float = Field(ge=0.05, le=20)  # the width, over its height, that most objects fit in
+
+    @classmethod
+    def fitting(cls, aspect: float, object_cells: float, margin: int) -> Window:
+        """A window whose object covers about `object_cells`, with `margin` cells on every side."""
+        object_rows = round(math.sqrt(object_cells / aspect))
+        columns = 2 * round(aspect * object_rows / 2) + 2 * margin
+        return cls(rows=object_rows + 2 * margin, columns=columns, object_rows=object_rows, aspect=aspect)
+
+    def grids(self, xywh: np.ndarray) -> np.ndarray:
+        """(left, top, cell size) of the window round each box."""
+        x, y, width, height = xywh.astype(np.float64).T
+        cell = height / self.object_rows
+        left, top = x + (width - cell * self.columns) / 2, y + (height - cell * self.rows) / 2
+        return np.column_stack([left, top, cell])
+
+    def boxes(self, grids: np.ndarray) -> np.ndarray:
+        left, top, cell = grids.T
+        height = cell * self.object_rows
+        width = height * self.aspect
+        x, y = left + (cell * self.columns - width) / 2, top + (cell * self.rows - height) / 2
+        return np.column_stack([x, y, width, height]).astype(np.float32)
