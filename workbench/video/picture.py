@@ -1,0 +1,71 @@
+"""From a decoded picture to an upright BGR image with square pixels."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+_FIELD_BLEND = np.array([[0.25], [0.5], [0.25]], np.float32)
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """What to do to each picture of a file: scale it, then transpose it, then flip it."""
+
+    scaled: tuple[int, int]
+    transposed: bool
+    flip_across: bool
+    flip_down: bool
+
+    @classmethod
+    def of(cls, first: av.VideoFrame, pixel_aspect: float, aspect: float | None) -> Geometry:
+        """`aspect` is the upright picture's width over its height, and overrides the file's own."""
+        tag = first.side_data.get("DISPLAYMATRIX")
+        # The matrix takes a stored point (x, y) to (a x + c y, b x + d y).
+        a, b, _, c, d = np.frombuffer(bytes(tag), np.int32)[:5].tolist() if tag else (1, 0, 0, 0, 1)
+        transposed = abs(b) > abs(a)
+        width = first.width * pixel_aspect
+        if aspect:
+            width = first.height / aspect if transposed else first.height * aspect
+        across, down = (c, b) if transposed else (a, d)
+        return cls((max(round(width), 1), first.height), transposed, across < 0, down < 0)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.scaled[::-1] if self.transposed else self.scaled
+
+
+class Converter:
+    """Keeps its scaler between pictures, as making one costs more than using it. For one thread."""
+
+    def __init__(self, geometry: Geometry) -> None:
+        self._geometry = geometry
+        self._reformatter = VideoReformatter()
+
+    def __call__(self, picture: av.VideoFrame) -> np.ndarray:
+        geometry = self._geometry
+        converted = self._reformatter.reformat(picture, format="bgr24", threads=1)
+        image: np.ndarray = converted.to_ndarray()
+        if picture.interlaced_frame:  # or whatever moves would be combed
+            image = cv2.filter2D(image, -1, _FIELD_BLEND)
+        image = resized(image, geometry.scaled)
+        if geometry.transposed:
+            image = cv2.transpose(image)
+        if geometry.flip_across:
+            image = cv2.flip(image, 1)
+        if geometry.flip_down:
+            image = cv2.flip(image, 0)
+        # A picture that was BGR already is still the decoder's own, and may be the next one's reference.
+        return image.copy() if converted is picture else np.ascontiguousarray(image)
+
+
+def resized(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    if image.shape[1::-1] == size:
+        return image
+    return cv2.resize(
+        image, size, interpolation=cv2.INTER_AREA if size[0] < image.shape[1] else cv2.INTER_LINEAR
+    )
