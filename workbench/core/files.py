@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,5 +30,25 @@ def replacing(path: Path) -> Iterator[Path]:
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise WorkbenchError(f"{path}: cannot be written: {error.strerror or error}") from error
+
+
+@contextmanager
+def creating_folder(path: Path) -> Iterator[Path]:
+    """Yields a draft folder to fill, which takes `path`'s name once it is whole. Replaces no files."""
+    try:
+        if path.exists() and (not path.is_dir() or any(path.iterdir())):
+            raise WorkbenchError(f"{path}: already exists; name a new or empty folder")
+        target = path.resolve()
+        draft = target.with_name(f".{secrets.token_hex(4)}.draft")
+        draft.mkdir(parents=True)
+        try:
+            yield draft
+            if target.exists():
+                target.rmdir()
+            draft.rename(target)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
     except OSError as error:
         raise WorkbenchError(f"{path}: cannot be written: {error.strerror or error}") from error

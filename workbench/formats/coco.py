@@ -1,0 +1,148 @@
+"""COCO's JSON: a data set of images and annotations, or a list of results."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from workbench.core.boxes import NONE
+from workbench.formats.annotations import ANY_CLASS, Annotations, BadLabels, Picture, Reading, shortest
+from workbench.formats.numbering import frames_of, shift_to_one, stem
+from workbench.formats.rows import Rows
+from workbench.formats.text import is_set, number, read_json, whole_number
+
+_PERSON = 1  # in COCO's own categories, which a list of results does not name
+
+
+def read(path: Path, reading: Reading) -> Annotations:
+    document = read_json(path)
+    is_results = isinstance(document, list)
+    if not is_results and not (isinstance(document, dict) and {"images", "annotations"} & document.keys()):
+        raise BadLabels("is JSON, but not COCO: it has no images, annotations or list of results")
+    parts = {"annotations": document} if is_results else document
+    entries, images = _records(parts, "annotations"), _records(parts, "images")
+    pictures = [_picture(image) for image in images]
+    if pictures:
+        ids = [picture.id or 0 for picture in pictures]
+        if len(set(ids)) < len(ids):
+            raise BadLabels("gives two images the same id")
+        frames = frames_of([picture.name for picture in pictures], reading, ids)
+    else:
+        ids = list(dict.fromkeys(_id(entry.get("image_id")) for entry in entries))
+        frames = _frames_of_results(ids, reading)
+    places = {image_id: place for place, image_id in enumerate(ids)}
+
+    rows = Rows()
+    for category in _records(parts, "categories"):
+        key = whole_number(category.get("id"), "a category's id")
+        rows.classes[key] = str(category.get("name", key))
+    for entry in entries:
+        image_id = _id(entry.get("image_id"))
+        if image_id not in places:
+            raise BadLabels(f"has a box on image {image_id!r}, which it does not list")
+        _add(rows, places[image_id], entry)
+    if not rows.classes:
+        used = {entry.get("category_id") for entry in entries}
+        rows.classes = dict(reading.classes) or {key: "person" for key in (0, _PERSON) if key in used}
+        if len(rows.classes) == 2 and not reading.classes:  # counted from 0, so 1 is a bicycle
+            del rows.classes[_PERSON]
+    complete = [frame for frame, image in zip(frames, images, strict=False) if image.get("complete", True)]
+    return rows.finish(reading, complete, dict(zip(frames, pictures, strict=False)), frames)
+
+
+def _records(parts: dict[str, Any], name: str) -> list[dict[str, Any]]:
+    records = parts.get(name) or []
+    if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
+        raise BadLabels(f"is not COCO: its {name} are not a list of objects")
+    return records
+
+
+def _id(value: object) -> int | str:
+    if isinstance(value, str) and not (value.isascii() and value.isdigit() and len(value) < 16):
+        return value
+    return value if type(value) is int else whole_number(value, "an image's id")
+
+
+def _picture(image: dict[str, Any]) -> Picture:
+    image_id, size = _id(image.get("id")), None
+    if image.get("width") and image.get("height"):
+        size = whole_number(image["width"], "a width"), whole_number(image["height"], "a height")
+    return Picture(str(image.get("file_name") or image_id), size, image_id)
+
+
+def _frames_of_results(ids: list[int | str], reading: Reading) -> list[int]:
+    known: dict[object, int] = {stem(picture.name): frame for frame, picture in reading.pictures.items()}
+    known |= {picture.id: frame for frame, picture in reading.pictures.items()}
+    if all(image_id in known for image_id in ids):
+        return [known[image_id] for image_id in ids]
+    numbers = [image_id for image_id in ids if isinstance(image_id, int) and abs(image_id) < 2**53]
+    if len(numbers) < len(ids):
+        return frames_of(list(map(str, ids)), reading)
+    listed = {image_id: frame for image_id, frame in known.items() if isinstance(image_id, int)}
+    shifts = {frame - image_id for image_id, frame in listed.items()}
+    if len(shifts) > 1:
+        stray = next(image_id for image_id in numbers if image_id not in listed)
+        raise BadLabels(f"has a box on image {stray}, which the truth does not list")
+    shift = shifts.pop() if shifts else shift_to_one(numbers, reading)
+    return [image_id + shift for image_id in numbers]
+
+
+def _add(rows: Rows, place: int, entry: dict[str, Any]) -> None:
+    box = entry.get("bbox")
+    if not isinstance(box, list) or len(box) != 4:
+        raise BadLabels(
+            f"has an annotation on image {entry.get('image_id')!r} without a bbox of four numbers"
+        )
+    extra = entry.get("attributes")  # where CVAT puts them
+    fields = (extra if isinstance(extra, dict) else {}) | entry
+    kind, track, score = fields.get("category_id"), fields.get("track_id"), fields.get("score")
+    rows.add(
+        place,
+        [number(value, "part of a bbox") for value in box],
+        ANY_CLASS if kind is None else whole_number(kind, "a category_id"),
+        NONE if track is None else whole_number(track, "a track_id"),
+        any(is_set(fields[flag]) for flag in ("iscrowd", "ignore", "ignored") if flag in fields),
+        None if score is None else number(score, "a score"),
+    )
+
+
+def write(path: Path, annotations: Annotations) -> None:
+    """An image's id is its frame. Detections are written as a list of results."""
+    boxes = annotations.boxes
+    # Numbers from 0 move up by one, as many tools keep category 0 for the background.
+    shift = int(min(annotations.classes) == 0)
+    corners, scores = (
+        shortest(boxes.xywh).astype(float).tolist(),
+        shortest(boxes.score).astype(float).tolist(),
+    )
+    entries = []
+    for row, (frame, track) in enumerate(zip(boxes.frame.tolist(), boxes.track.tolist(), strict=True)):
+        box = corners[row]
+        entry = {"image_id": frame, "category_id": annotations.class_of(row) + shift, "bbox": box}
+        if annotations.scored:
+            entry["score"] = scores[row]
+        else:
+            area = round(box[2] * box[3], 2)
+            entry |= {
+                "id": row + 1,
+                "area": area,
+                "iscrowd": int(annotations.ignored[row]),
+                "segmentation": [],
+            }
+        entries.append(entry if track == NONE else entry | {"track_id": track})
+    document: object = entries
+    if not annotations.scored:
+        document = {
+            "info": {},
+            "licenses": [],
+            "images": [_image(annotations, frame) for frame in annotations.frames()],
+            "annotations": entries,
+            "categories": [{"id": key + shift, "name": name} for key, name in annotations.classes.items()],
+        }
+    path.write_text(json.dumps(document), "ascii")
+
+
+def _image(annotations: Annotations, frame: int) -> dict[str, object]:
+    picture = annotations.picture(frame)
+    width, height = picture.size or (0, 0)
+    image = {"id": frame, "file_name": picture.name, "width": width, "height": height}
+    return image if frame in annotations.complete else image | {"complete": False}

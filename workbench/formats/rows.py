@@ -1,0 +1,71 @@
+"""Gathering boxes one at a time, for the formats that nest them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from workbench.core.boxes import NONE
+from workbench.formats.annotations import (
+    ANY_CLASS,
+    MAX_BOXES,
+    Annotations,
+    BadLabels,
+    Picture,
+    Reading,
+    build,
+)
+
+
+class Rows:
+    def __init__(self) -> None:
+        self.classes: dict[int, str] = {}
+        self._keys: dict[str, int] = {}
+        self._rows: list[tuple[float, ...]] = []
+        self._scored = False
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def kind(self, name: str) -> int:
+        """The number of a class, in a format that only names them."""
+        key = self._keys.setdefault(name, len(self._keys))
+        self.classes[key] = name
+        return key
+
+    def add(
+        self,
+        place: int,
+        xywh: Sequence[float],
+        kind: int = ANY_CLASS,
+        track: int = NONE,
+        ignored: bool = False,
+        score: float | None = None,
+    ) -> None:
+        """`place` is the frame, or the index of a picture whose frame is not known yet."""
+        if len(self._rows) >= MAX_BOXES:
+            raise BadLabels(f"is over the limit of {MAX_BOXES:,} boxes")
+        self._scored |= score is not None
+        self._rows.append((place, *xywh, kind, track, ignored, 1.0 if score is None else score))
+
+    def finish(
+        self,
+        reading: Reading,
+        complete: Iterable[int],
+        pictures: Mapping[int, Picture] | None = None,
+        frames: Sequence[int] | None = None,
+    ) -> Annotations:
+        """`frames` gives each picture's frame, if places were indices."""
+        table = np.array(self._rows, float).reshape(-1, 9)
+        return build(
+            reading,
+            table[:, 0] if frames is None else np.array(frames, float)[table[:, 0].astype(int)],
+            table[:, 1:5],
+            kind=table[:, 5],
+            track=table[:, 6],
+            ignored=table[:, 7],
+            score=table[:, 8],
+            classes=self.classes,
+            complete=list(complete),
+            scored=self._scored,
+            pictures=pictures,
+        )
