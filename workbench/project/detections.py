@@ -28,12 +28,15 @@ class DetectionStore:
     """Every candidate of one detector. Any thread may read while others detect.
 
     A project keeps the boxes of every base, and of the `adapted` detector that ran last.
+    Without `keep`, the project is only read.
     """
 
-    def __init__(self, project: Project, detector: Detector, video: Video, adapted: bool = False) -> None:
+    def __init__(
+        self, project: Project, detector: Detector, video: Video, adapted: bool = False, keep: bool = True
+    ) -> None:
         self.detector, self.video = detector, video
         self._database, self._key, self._adapted = project.database, identity(detector), adapted
-        self._lock = threading.Lock()
+        self._keep, self._lock = keep, threading.Lock()
         self._joined: tuple[object, Boxes] = (None, Boxes.of())
         with self._database.transaction() as connection:
             query = "SELECT first, last, boxes FROM detections WHERE detector = ?"
@@ -91,12 +94,8 @@ class DetectionStore:
         except WorkbenchError:  # the footage is shorter than it was thought to be before it was indexed
             block = range(block.start, min(block.stop, self.video.frame_count + 1))
         boxes = detect_frames(self.detector, self.video, block, threads, progress)
-        # These can be worked out again, so a full disk or a read-only project need not stop the work.
-        with suppress(WorkbenchError), self._database.transaction(write=True) as connection:
-            if self._adapted:
-                connection.execute("DELETE FROM detections WHERE adapted AND detector != ?", (self._key,))
-            row = (self._key, self._adapted, block.start, block.stop - 1, _pack(boxes))
-            connection.execute("INSERT OR REPLACE INTO detections VALUES (?, ?, ?, ?, ?)", row)
+        if self._keep:
+            self._store(block, boxes)
         with self._lock:
             self._blocks = self._blocks | {block.start: (block, boxes)}
         return boxes
@@ -112,6 +111,14 @@ class DetectionStore:
         ):
             progress.report(done / len(missing))
         return Boxes.join(self._blocks[first][1] for first in firsts).on(numbers)
+
+    def _store(self, block: range, boxes: Boxes) -> None:
+        # These can be worked out again, so a full disk or a read-only project need not stop the work.
+        with suppress(WorkbenchError), self._database.transaction(write=True) as connection:
+            if self._adapted:
+                connection.execute("DELETE FROM detections WHERE adapted AND detector != ?", (self._key,))
+            row = (self._key, self._adapted, block.start, block.stop - 1, _pack(boxes))
+            connection.execute("INSERT OR REPLACE INTO detections VALUES (?, ?, ?, ?, ?)", row)
 
     def _missing(self, firsts: Iterable[int]) -> list[range]:
         end, stored = self.video.estimated_count + 1, self._blocks

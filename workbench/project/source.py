@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -12,6 +13,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.detectors.base import Detector
 from workbench.detectors.file import load_detector, to_bytes
 from workbench.detectors.recorded import RecordedDetector, feed, needs_detections
+from workbench.formats.annotations import Notify
 
 
 class Source(BaseModel):
@@ -34,18 +36,23 @@ class Source(BaseModel):
     def files(self) -> list[Path]:
         return [path for path in (self.detector, self.detections) if path]
 
-    def open(self) -> Detector:
+    def overridden(self, **given: Any) -> Source:
+        """Another detector starts afresh: this one's layout, class and boxes do not carry over."""
+        kept = {"min_height": self.min_height} if {"detector", "detections"} & given.keys() else dict(self)
+        return Source.model_validate(kept | given)
+
+    def open(self, notify: Notify | None = None) -> Detector:
         if self.layout and not self._is_onnx:
             raise WorkbenchError("a layout describes an .onnx file's output, and the detector is not one")
         if self.detections and not self.detector:
-            detector: Detector = RecordedDetector.of(self._recorded())
+            detector: Detector = RecordedDetector.of(self._recorded(notify))
         else:
-            detector = self.feed(self._stored())
+            detector = self.feed(self._stored(), notify)
         return detector.with_min_height(self.min_height) if self.min_height else detector
 
-    def feed(self, detector: Detector) -> Detector:
+    def feed(self, detector: Detector, notify: Notify | None = None) -> Detector:
         """Gives this source's detections, if it has any, to a detector that was adapted on such boxes."""
-        return feed(detector, self._recorded()) if self.detections else detector
+        return feed(detector, self._recorded(notify)) if self.detections else detector
 
     @property
     def _is_onnx(self) -> bool:
@@ -66,11 +73,12 @@ class Source(BaseModel):
             )
         return detector
 
-    def _recorded(self) -> Boxes:
+    def _recorded(self, notify: Notify | None) -> Boxes:
         from workbench.formats.table import read_detections
 
         assert self.detections
-        return read_detections(self.detections, None if self.object_class is None else str(self.object_class))
+        name = None if self.object_class is None else str(self.object_class)
+        return read_detections(self.detections, name, notify=notify)
 
 
 def identity(detector: Detector) -> str:

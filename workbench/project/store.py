@@ -179,6 +179,15 @@ class Project:
                 self._drop_detections()
         return open_timeline(self.recordings, threads)
 
+    def open_labelled_video(self) -> Video:
+        """For work with nobody to ask: refuses footage that is not what was labelled."""
+        for recording in self.recordings:
+            if recording.status() == "changed":
+                raise WorkbenchError(
+                    f"{recording.path}: has changed since it was labelled; open the project in the app"
+                )
+        return self.open_video()
+
     def add_recording(self, path: str | PathLike[str]) -> None:
         """Puts more footage of the same camera at the end of the timeline."""
         *earlier, last = self.recordings

@@ -1,0 +1,95 @@
+"""Which frames and labels teach, and which are held back to judge."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from workbench.core.boxes import NONE, Boxes
+from workbench.core.labels import Labels
+from workbench.core.pairs import touches
+
+MARGIN_SECONDS = 0.5  # nearer than this, another frame is much the same picture
+MOST_SET_ASIDE = 1 / 3  # of the footage, for the margins round check frames
+RISKY_OVERLAP = 0.3  # a false alarm that overlaps an object this much shows part of it
+_BOX_KINDS = ("objects", "rejects", "misplaced", "ignored")
+
+
+def runs_of(frames: Iterable[int] | np.ndarray) -> tuple[range, ...]:
+    numbers = np.unique(np.fromiter(frames, np.int64))
+    parts = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1)
+    return tuple(range(part[0], part[-1] + 1) for part in parts if len(part))
+
+
+def evenly(items: Collection[int], most: int) -> list[int]:
+    """At most that many, from the middles of equal parts."""
+    ordered, count = sorted(items), min(most, len(items))
+    return [ordered[(2 * part + 1) * len(ordered) // (2 * count)] for part in range(count)]
+
+
+def away_from(frames: Sequence[int], checks: Collection[int], fps: float) -> np.ndarray:
+    """`frames` without the check frames and their neighbours."""
+    numbers, centres = np.asarray(frames), np.fromiter(checks, np.int64)
+    for margin in range(max(1, round(MARGIN_SECONDS * fps)), 0, -1):
+        near = np.isin(numbers, centres[:, None] + np.arange(-margin, margin + 1))
+        if near.sum() <= MOST_SET_ASIDE * len(numbers):
+            break
+    return numbers[~near]
+
+
+def teaching(labels: Labels, spread: Labels, frames: Iterable[int]) -> Labels:
+    """What a learner gets. A rejected box on a confirmed object never means "nothing here"."""
+    joined = {kind: Boxes.join([getattr(labels, kind), getattr(spread, kind)]) for kind in _BOX_KINDS}
+    both = replace(labels, **joined).on(frames)  # type: ignore[arg-type]
+    risky = touches(both.rejects, both.objects, RISKY_OVERLAP)
+    return replace(
+        both, rejects=both.rejects[~risky], misplaced=Boxes.join([both.misplaced, both.rejects[risky]])
+    )
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A rehearsal of what the user will do: adapt on one time, and detect at another."""
+
+    taught: list[int]
+    held: list[int]
+
+    @classmethod
+    def of(cls, frames: Sequence[int], labels: Labels, fps: float) -> Trial:
+        """Holds back a third of the time, placed so that both sides get labels.
+
+        The last third is tried first, so the split seldom moves as verdicts come in.
+        """
+        numbers = np.asarray(frames)
+        labelled = np.flatnonzero(np.isin(numbers, list(labels.complete or labels.frames())))
+        length = len(numbers) // 3
+        starts = [len(numbers) - length, 0, length]
+        if len(labelled) > 1:
+            starts += [labelled[2 * len(labelled) // 3], labelled[(len(labelled) - 1) // 3] + 1 - length]
+
+        def fair(start: int) -> bool:
+            share = np.count_nonzero((labelled >= start) & (labelled < start + length)) / max(
+                len(labelled), 1
+            )
+            return bool(0.15 <= share <= 0.55)
+
+        start = next(filter(fair, starts), starts[0])
+        held = numbers[max(start, 0) : start + length]
+        margin = min(round(MARGIN_SECONDS * fps), length // 4)
+        apart = (numbers < held[0] - margin) | (numbers > held[-1] + margin) if length else numbers > 0
+        return cls(numbers[apart].tolist(), held.tolist())
+
+    def teaching(self, labels: Labels, spread: Labels) -> Labels:
+        """A verdict that is held back does not teach through its spread either."""
+        held = labels.on(self.held)
+        tracks = np.concatenate([getattr(held, kind).track for kind in _BOX_KINDS])
+
+        def rest(boxes: Boxes) -> Boxes:
+            return boxes[~np.isin(boxes.track, tracks[tracks != NONE])]
+
+        others = Labels(
+            rest(spread.objects), rest(spread.rejects), rest(spread.misplaced), rest(spread.ignored)
+        )
+        return teaching(labels, others, self.taught)

@@ -1,0 +1,124 @@
+"""Which tracklets to ask about first: those where a verdict would correct the most."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from workbench.adaptation.evidence_split import MARGIN_SECONDS
+from workbench.core.boxes import NONE, Boxes
+from workbench.core.labels import Labels
+from workbench.core.pairs import closest
+from workbench.core.suppress import leaders
+from workbench.evaluation.matching import MIN_OVERLAP, in_regions
+from workbench.tracking.tracklets import Tracklets
+
+STILL = 0.25  # a tracklet that travels less, in its own heights, stays at one spot
+SAME_SPOT = 0.6  # IoU
+_ANSWERED_NEARBY = 0.1  # what a question is still worth once another at its spot comes before it
+_NO_LABELS = Labels()
+
+
+@dataclass(frozen=True, eq=False)
+class Questions:
+    """One row for each tracklet with no verdict, the most useful first."""
+
+    boxes: Boxes  # the box to show; its `track` is the tracklet
+    is_miss: np.ndarray  # probably an object, and mostly below the threshold
+    group: np.ndarray  # shared by tracklets that recur at one spot
+    value: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.value)
+
+
+def questions(
+    tracked: Boxes, labels: Labels, threshold: float, fps: float, spread: Labels = _NO_LABELS
+) -> Questions:
+    """`tracked` holds every candidate, since the misses are among the weak ones.
+
+    A verdict is worth the errors that it would expose: a tracklet's strong boxes if it is false, its
+    weak ones if it is real, each weighed by how likely that is.
+    """
+    tracked = tracked[tracked.track != NONE]
+    if not len(tracked):
+        return Questions(tracked, np.zeros(0, bool), np.zeros(0, int), np.zeros(0))
+    tracklets = Tracklets.of(tracked)
+
+    def total(values: np.ndarray) -> np.ndarray:
+        return np.bincount(tracklets.index, values, len(tracklets))
+
+    strength = _strength(tracked.score, threshold)
+    strong, seconds = total(strength), tracklets.count / fps
+    usual = np.column_stack([total(column) for column in tracked.xywh.T]) / tracklets.count[:, None]
+    real = _chance_of_being_real(strong / tracklets.count, seconds, tracklets.travel, usual)
+    errors = (1 - real) * strong + real * total(np.sqrt(strength) * (1 - strength))
+
+    judged = _judged(tracked, tracklets, labels, spread)
+    group = _groups(usual, tracklets.travel < STILL, np.where(judged, np.inf, errors))
+    # The first of a group speaks for all of it.
+    leads = group == np.arange(len(group))
+    value = np.where(leads, np.bincount(group, errors, len(group)), _ANSWERED_NEARBY * errors)
+
+    shown = tracked[_rows_to_show(tracked, tracklets, labels, fps)]
+    rows = np.flatnonzero(~judged & ~in_regions(shown, labels) & ~np.isin(shown.frame, list(labels.complete)))
+    rows = rows[np.argsort(-value[rows], kind="stable")]
+    is_miss = (real >= 0.5) & (tracklets.share(tracked.score >= np.float32(threshold)) < 0.5)
+    return Questions(shown[rows], is_miss[rows], tracklets.id[group[rows]], value[rows])
+
+
+def _strength(scores: np.ndarray, threshold: float) -> np.ndarray:
+    """From 0 to 1, and a half at the threshold. It goes by rank, so any scale of score will do."""
+    better = len(scores) - np.searchsorted(np.sort(scores), scores, "right")
+    passing = max(np.count_nonzero(scores >= np.float32(threshold)), 0.05 * len(scores))
+    return 1 / (1 + (better / passing) ** 6)
+
+
+def _chance_of_being_real(
+    strength: np.ndarray, seconds: np.ndarray, travel: np.ndarray, usual: np.ndarray
+) -> np.ndarray:
+    """Objects are found firmly, last, go somewhere, and are as tall as others that stand where they do."""
+    odds = 4 * (strength - 0.5) + 0.5 * np.log(np.minimum(seconds, 2)) + 2 * np.minimum(travel, 1) - 0.5
+    trusted = np.flatnonzero(odds > 1)
+    if len(trusted) >= 4:
+        foot, height = usual[:, 1] + usual[:, 3], np.maximum(usual[:, 3], 1)
+        line = np.column_stack([foot, np.ones(len(foot))])
+        weight = np.sqrt(np.minimum(seconds[trusted], 2)) / height[trusted]
+        fit = np.linalg.lstsq(line[trusted] * weight[:, None], height[trusted] * weight, rcond=None)[0]
+        misfit = np.abs(np.log(np.maximum(line @ fit, 1) / height))
+        odds -= np.minimum((misfit / (0.15 + 2 * np.median(misfit[trusted]))) ** 2 / 2, 3)
+    return 1 / (1 + np.exp(-odds))
+
+
+def _judged(tracked: Boxes, tracklets: Tracklets, labels: Labels, spread: Labels) -> np.ndarray:
+    """Labels on check frames are kept from the learner, so they answer no question."""
+    marked = Boxes.join(
+        boxes for some in (labels, spread) for boxes in (some.objects, some.rejects, some.misplaced)
+    )
+    rows = closest(marked[~np.isin(marked.frame, list(labels.checks))], tracked, MIN_OVERLAP)
+    return np.isin(np.arange(len(tracklets)), tracklets.index[rows[rows >= 0]])
+
+
+def _groups(usual: np.ndarray, still: np.ndarray, rank: np.ndarray) -> np.ndarray:
+    """For each tracklet, the row of the highest-ranked one at its spot."""
+    group, rows = np.arange(len(usual)), np.flatnonzero(still)
+    rows = rows[np.argsort(-rank[rows], kind="stable")]
+    group[rows] = rows[leaders(usual[rows], SAME_SPOT)]
+    return group
+
+
+def _rows_to_show(tracked: Boxes, tracklets: Tracklets, labels: Labels, fps: float) -> np.ndarray:
+    """Each tracklet's best box, if possible away from the check frames, near which a click teaches nothing."""
+    if not labels.complete:
+        return tracklets.best_row
+    margin = max(1, round(MARGIN_SECONDS * fps))
+    near_checks = np.fromiter(labels.checks, int)[:, None] + np.arange(-margin, margin + 1)
+    unfit = np.isin(tracked.frame, near_checks).astype(int) + np.isin(tracked.frame, list(labels.complete))
+    merit = tracked.score - unfit * (float(np.ptp(tracked.score)) + 1)
+    best = np.full(len(tracklets), -np.inf)
+    np.maximum.at(best, tracklets.index, merit)
+    rows = np.empty(len(tracklets), int)
+    peaks = np.flatnonzero(merit == best[tracklets.index])
+    rows[tracklets.index[peaks]] = peaks
+    return rows

@@ -1,0 +1,78 @@
+"""Sampling long footage: short stretches from all over it, mostly where something happens."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from workbench.adaptation.evidence_split import evenly
+from workbench.core.progress import SILENT, Progress
+from workbench.core.threads import thread_map
+from workbench.video.base import Video
+
+WHOLE = 800  # footage of up to this many frames is used whole
+MOST = 1500
+STRETCH_SECONDS = 4
+_UNIT = 50  # stretches start and end where stored blocks of detections do
+_LOOKS_PER_STRETCH = 6
+_THUMBNAIL = (160, 120)
+_CHANGE = 20  # grey levels
+
+
+@dataclass(frozen=True)
+class Sample:
+    footage: range
+    length: int  # of a stretch
+    starts: tuple[int, ...]
+
+    @classmethod
+    def of(cls, video: Video, footage: range, threads: int = 1, progress: Progress = SILENT) -> Sample:
+        if len(footage) <= WHOLE:
+            return cls(footage, max(len(footage), 1), (footage.start,))
+        length = _UNIT * int(np.clip(round(STRETCH_SECONDS * video.fps / _UNIT), 1, 3))
+        wanted = round(min(MOST, WHOLE * (len(footage) / WHOLE) ** 0.15) / length)
+        starts = evenly(footage[::length], _LOOKS_PER_STRETCH * wanted)
+        activity = _activity(
+            video, [min(start + length // 2, footage[-1]) for start in starts], threads, progress
+        )
+        # Half cover the whole time, so that every light is seen. The rest go where most is happening.
+        chosen = [
+            part[activity[part].argmax()] for part in np.array_split(np.arange(len(starts)), wanted // 2)
+        ]
+        chosen += [row for row in np.argsort(-activity, kind="stable") if row not in chosen][
+            : wanted - len(chosen)
+        ]
+        return cls(footage, length, tuple(sorted(starts[row] for row in chosen)))
+
+    def frames(self, labelled: Collection[int]) -> list[int]:
+        """The stretches, and more of them round the labelled frames; shorter ones if those are many."""
+        sampled = {number for start in self.starts for number in range(start, start + self.length)}
+        outside = evenly(
+            [number for number in labelled if number in self.footage and number not in sampled], WHOLE
+        )
+        length = self.length
+        while (
+            len(starts := {number - (number - self.footage.start) % length for number in outside}) * length
+            > WHOLE
+        ):
+            length //= 2
+        sampled.update(number for start in starts for number in range(start, start + length))
+        return sorted(number for number in sampled if number in self.footage)
+
+
+def _activity(video: Video, numbers: list[int], threads: int, progress: Progress) -> np.ndarray:
+    """The share of each frame that is unlike both the look before and the look after, light aside."""
+
+    def thumbnail(number: int) -> np.ndarray:
+        image = cv2.resize(video.read(number).image, _THUMBNAIL, interpolation=cv2.INTER_AREA)
+        grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY).astype(np.int16)
+        return grey - np.int16(np.median(grey))
+
+    looks = np.stack(list(thread_map(thumbnail, progress.over(numbers), threads)))
+    changed = np.abs(np.diff(looks, axis=0)) > _CHANGE
+    return (np.concatenate([changed[:1], changed]) & np.concatenate([changed, changed[-1:]])).mean(
+        axis=(1, 2)
+    )

@@ -1,0 +1,47 @@
+"""Settings of the whole process, which libraries read once, as they load."""
+
+import atexit
+import io
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+# Work is spread over threads by the product. Pools inside the libraries would only contend with that.
+_POOL_SIZES = (
+    *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
+    *("OPENCV_FOR_THREADS_NUM", "NUMBA_NUM_THREADS"),
+)
+
+
+def prepare() -> None:
+    """Call it before numpy, OpenCV or numba is imported."""
+    if "numba" not in sys.modules:
+        os.environ.update(dict.fromkeys(_POOL_SIZES, "1"))
+        if "NUMBA_CACHE_DIR" not in os.environ and not _is_writable(Path(__file__).parents[1]):
+            os.environ["NUMBA_CACHE_DIR"] = _kernel_cache()
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a name in any script, on any terminal
+
+
+def _kernel_cache() -> str:
+    """For a read-only install: the user's cache, or failing that a private folder for this run alone."""
+    import platformdirs
+
+    folder = platformdirs.user_cache_path("detector-workbench", False) / "kernels"
+    if _is_writable(folder):
+        return str(folder)
+    private = tempfile.mkdtemp(prefix="workbench-")
+    atexit.register(shutil.rmtree, private, ignore_errors=True)
+    return private
+
+
+def _is_writable(folder: Path) -> bool:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return False
+    return True

@@ -1,0 +1,188 @@
+"""Everything that can be written from a project or a detector."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from workbench.core.boxes import Boxes
+from workbench.core.errors import WorkbenchError
+from workbench.core.labels import Labels
+from workbench.core.progress import SILENT, Progress
+from workbench.detectors.base import Detector
+from workbench.detectors.file import save_detector
+from workbench.formats.annotations import Footage
+from workbench.formats.table import write_labels
+from workbench.project.comparison import changes
+from workbench.project.detections import DetectionStore
+from workbench.project.outputs import check_output, refuse_inputs
+from workbench.project.store import Project
+from workbench.project.tracklets import tracklets
+from workbench.video.base import Video
+
+
+def export_detector(
+    detector: Detector, path: Path, threshold: float | None = None, inputs: Iterable[Path | None] = ()
+) -> None:
+    """A `.detector` file, or for the suffix `.onnx` a fern verifier as plain ONNX."""
+    check_output(path, inputs)
+    if threshold is not None:
+        detector = detector.with_card(threshold=threshold)
+    if path.suffix.lower() == ".onnx":
+        from workbench.detectors.ferns.export import export_onnx
+
+        export_onnx(detector, path)
+    else:
+        save_detector(detector, path)
+
+
+@dataclass(frozen=True)
+class Export:
+    """One export from a project, with the detector and operating point that are in use."""
+
+    project: Project
+    path: Path
+    format: str | None
+    threads: int
+    progress: Progress
+
+    @cached_property
+    def video(self) -> Video:
+        return self.project.open_labelled_video()
+
+    @cached_property
+    def detector(self) -> Detector:
+        settings = self.project.settings
+        detector = self.project.detector(settings.run)
+        return detector if settings.threshold is None else detector.with_card(threshold=settings.threshold)
+
+    @property
+    def labels(self) -> Labels:
+        """With the boxes that verdicts and keyframes reach."""
+        said, spread = self.project.marks.labels, self.project.marks.spread
+        objects, rejects = (
+            Boxes.join([said.objects, spread.objects]),
+            Boxes.join([said.rejects, spread.rejects]),
+        )
+        return replace(said, objects=objects, rejects=rejects)
+
+    def candidates(self, detector: Detector, frames: Iterable[int], start: float, end: float) -> Boxes:
+        store = DetectionStore(self.project, detector, self.video, keep=False)
+        return store.detect(frames, self.threads, self.progress.part(start, end, "Detecting"))
+
+    def tracked(self, share: float) -> Boxes:
+        boxes = self.candidates(self.detector, self.video.numbers, 0.0, share)
+        return tracklets(boxes, self.video, self.project.marks).above(self.detector.card.threshold)
+
+
+def export(
+    project: Project,
+    path: Path,
+    what: str | None = None,
+    format: str | None = None,
+    threads: int = 1,
+    progress: Progress = SILENT,
+) -> list[str]:
+    """`what` is a key of `EXPORTS`; by default the path's suffix says. Returns notes for the user."""
+    suffix = path.suffix.lower()
+    what = what or next((name for name, (suffixes, _) in EXPORTS.items() if suffix in suffixes), None)
+    if what not in EXPORTS:
+        kinds = "; ".join(
+            f"{name} ({', '.join(end or 'a folder' for end in ends)})" for name, (ends, _) in EXPORTS.items()
+        )
+        raise WorkbenchError(f"{path}: cannot tell what to export; there are {kinds}")
+    (check_output if suffix else refuse_inputs)(path, project.inputs)
+    job = Export(project, path, format, threads, progress)
+    notes = EXPORTS[what][1](job) or []
+    return [*notes, *(job.video.damage if "video" in vars(job) else ())]
+
+
+def _detector(job: Export) -> list[str]:
+    export_detector(job.detector, job.path)
+    return [f"{job.path}: holds a picture of the scene"] if job.detector.holds_picture else []
+
+
+def _labels(job: Export) -> list[str]:
+    # Labels are the user's own work, so they come out even when the footage or the detector is gone.
+    found = all(recording.status() == "ok" for recording in job.project.recordings)
+    footage = Footage.of(job.video) if found else None
+    try:
+        name = job.detector.card.object_name
+    except WorkbenchError:
+        name = "object"
+    return write_labels(job.path, job.labels, job.format, footage, name)
+
+
+def _training_set(job: Export) -> list[str]:
+    from workbench.project.exports.training_set import export_training_set
+
+    labels, name = job.project.marks.labels, job.detector.card.object_name
+    return export_training_set(job.path, job.video, labels, job.format or "yolo", name, job.progress)
+
+
+def _events(job: Export) -> None:
+    from workbench.project.exports.events import export_events
+
+    export_events(job.path, job.video, job.tracked(0.95), job.labels, job.detector.card.object_name)
+
+
+def _clip(job: Export) -> None:
+    from workbench.project.exports.clip import export_clip
+
+    export_clip(
+        job.path,
+        job.video,
+        job.tracked(0.5),
+        job.labels,
+        progress=job.progress.part(0.5, 1.0, "Writing the clip"),
+    )
+
+
+def _report(job: Export) -> None:
+    from workbench.adaptation.evidence_split import evenly
+    from workbench.project.exports.report import Report, export_report
+
+    project = job.project
+    run = next((run for run in project.runs.all() if run.id == project.settings.run), None)
+    if run is None:
+        raise WorkbenchError(f"{project.path}: has no adapted detector to report on; adapt first")
+    labels, base = project.marks.labels, project.detector(None)
+    frames = evenly(labels.checks or labels.frames() or job.video.numbers, 20)
+    before, after = job.candidates(base, frames, 0.0, 0.4), job.candidates(job.detector, frames, 0.4, 0.8)
+    changed = changes(before, after, base.card.threshold, job.detector.card.threshold, labels.on(frames))
+    pictures = {
+        "Objects lost": changed.lost,
+        "Objects gained": changed.gained,
+        "False alarms removed": changed.removed,
+        "New false alarms": changed.added,
+        "Unjudged boxes that are gone": changed.unjudged_gone,
+        "Unjudged boxes that are new": changed.unjudged_new,
+    }
+    facts = {
+        "Footage": ", ".join(recording.path.name for recording in project.recordings),
+        "Method": run.method,
+        "Edits": f"{run.clicks:,}",
+        "Threshold": f"{job.detector.card.threshold:.3g}",
+        "Changes shown": f"on {len(frames)} frames",
+    }
+    curves = {"Before": run.before, "After": run.after} if run.before and run.after else {}
+    notes = tuple(filter(None, (run.message, str(job.detector.card.measured.get("basis", "")))))
+    export_report(
+        job.path,
+        job.video,
+        Report(project.title, curves, facts, pictures, notes),
+        job.progress.part(0.8, 1.0),
+    )
+
+
+# What can be exported: the suffixes that choose it, and its writer.
+EXPORTS: dict[str, tuple[tuple[str, ...], Callable[[Export], list[str] | None]]] = {
+    "detector": ((".detector", ".onnx"), _detector),
+    "labels": ((".txt", ".xml", ".json"), _labels),
+    "training-set": (("",), _training_set),
+    "events": ((".csv",), _events),
+    "clip": ((".mp4",), _clip),
+    "report": ((".html", ".htm"), _report),
+}
