@@ -1,9 +1,10 @@
 """The collectors that the thesis compares. Each labels boxes by itself, with no help from the user."""
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
+from pydantic import Field
 
 from workbench.adaptation.foreground import foreground_shares
 from workbench.adaptation.method import Evidence
@@ -15,9 +16,10 @@ from workbench.tracking.tracker import MIN_BOXES, confident_tracks, track, trust
 from workbench.tracking.tracklets import Tracklets, fill_gaps, smooth
 
 CollectorName = Literal["aggressive", "conservative", "confident", "background", "truth"]
+Collector = Annotated[CollectorName, Field(description="How samples are labelled without the user")]
 # A box that overlaps an object more than this is partly on it, so it cannot teach "nothing here".
 CLEAR = 0.3
-P = dict(share=0.1, travel=0.5, q=0.25, clear=0.3, trim=1)
+P = dict(share=0.1, travel=0.5, q=0.1, clear=0.3, trim=1)
 
 
 class Examples(NamedTuple):

@@ -38,6 +38,16 @@ def at_most_per_track(boxes: Boxes, count: int, seed: int) -> Boxes:
     return boxes[np.sort(order[(rank < count) | (tracks == NONE)])]
 
 
+def chosen_frames(frames: np.ndarray, count: int, seed: int) -> list[int]:
+    """Up to `count` of the distinct frames. Reading and scanning a frame costs more than all its boxes."""
+    distinct = np.unique(frames)
+    return at_most(Boxes.of(np.zeros((len(distinct), 4)), distinct), count, seed).frame.tolist()
+
+
+def on_few_frames(boxes: Boxes, count: int, seed: int) -> Boxes:
+    return boxes.on(chosen_frames(boxes.frame, count, seed))
+
+
 def jittered(boxes: Boxes, copies: int, shift: float, seed: int) -> Boxes:
     """Each box and then `copies` − 1 more, moved and scaled by up to `shift` of its height."""
     noise = shift * (2 * chance(boxes, seed, 3 * copies).reshape(len(boxes), copies, 3) - 1)

@@ -1,11 +1,20 @@
 """Every method. A row here puts one in the app, the command line and the benchmarks."""
 
+from workbench.adaptation.cascade import incremental, milboost, uimil
 from workbench.adaptation.ferns import methods as ferns
 from workbench.adaptation.method import Method
 from workbench.core.errors import WorkbenchError
 from workbench.detectors.base import Detector
 
-_ROWS = [ferns.FERNS, ferns.BOOSTED_FERNS, ferns.MIL_FERNS, ferns.BOOSTED_MIL_FERNS]
+_ROWS = [
+    incremental.METHOD,
+    milboost.METHOD,
+    uimil.METHOD,
+    ferns.FERNS,
+    ferns.BOOSTED_FERNS,
+    ferns.MIL_FERNS,
+    ferns.BOOSTED_MIL_FERNS,
+]
 METHODS = {method.name: method for method in _ROWS}
 DEFAULT_METHOD = "boosted-mil-ferns"
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from workbench.adaptation.collectors import CollectorName
+from workbench.adaptation.collectors import Collector
 from workbench.adaptation.ferns.learners import NEGATIVE, boost, naive_bayes
 from workbench.adaptation.ferns.samples import Samples, gather
 from workbench.adaptation.method import Evidence, Method, Settings
@@ -15,7 +15,6 @@ from workbench.detectors.ferns.crops import COLUMNS, ROWS
 from workbench.detectors.ferns.detector import Blend, FernDetector
 from workbench.detectors.ferns.ferns import Ferns
 
-Collector = Annotated[CollectorName, Field(description="How samples are labelled without the user")]
 Count = Annotated[int, Field(ge=1, le=300, description="Ferns in the verifier")]
 Bits = Annotated[int, Field(ge=2, le=14, description="Pixel comparisons in a fern")]
 Pool = Annotated[int, Field(ge=300, le=5000, description="Random ferns that boosting chooses from")]

@@ -16,7 +16,7 @@ from workbench.core.progress import Progress
 from workbench.detectors.ferns.crops import crop
 
 MIN_OBJECTS = 10
-Q = dict(n=2000, jit=0.035, borrow=0.25, flip=1, neg=-1, gaps=0)
+Q = dict(n=2000, jit=0.035, borrow=0.25, flip=1, neg=-1, gaps=0, other=0, real=1, top=0)
 _MAX_COPIES = 10
 
 
@@ -42,11 +42,24 @@ def gather(evidence: Evidence, collector: CollectorName, bag_size: int, progress
         raise NothingToLearn("Too few objects were tracked or confirmed to learn what they look like here.")
     positives = Boxes.join([_multiplied(guessed.objects, N, seed), _multiplied(known.objects, N // 2, seed)])
     negatives = Boxes.join(
-        [_multiplied(guessed.false_alarms, N, seed), _multiplied(known.false_alarms, N // 2, seed)]
+        [
+            _multiplied(
+                guessed.false_alarms.best_first()[: int(Q["top"] * len(guessed.false_alarms)) or None],
+                int(N * Q["real"]),
+                seed,
+            ),
+            _multiplied(known.false_alarms, N // 2, seed),
+        ]
     )
     negatives = Boxes.join(
         [negatives, _borrowed(evidence, positives, int(len(positives) * Q["borrow"]) - len(negatives))]
     )
+    if Q["other"]:
+        src = at_most(Boxes.join([found.objects, found.false_alarms]), int(N * Q["other"]), seed)
+        src = src.with_columns(
+            frame=np.array(evidence.frames)[(chance(src, 5)[:, 0] * len(evidence.frames)).astype(int)]
+        )
+        negatives = Boxes.join([negatives, clear_of(src, found.objects, 0.15)])
     if not len(negatives):
         raise NothingToLearn(
             "No part of the picture is sure to be free of objects, so there is nothing to set them against."
