@@ -1,5 +1,9 @@
 """Starting the app."""
 
+from __future__ import annotations
+
+import signal
+import sys
 from pathlib import Path
 
 from workbench.gui.display import check_display
@@ -7,10 +11,18 @@ from workbench.gui.display import check_display
 
 def run(path: Path | None = None, demo: bool = False) -> int:
     """Shows footage or a project, the sample, or else the start page. Returns the exit code."""
-    check_display()
-    from PySide6.QtWidgets import QApplication, QMainWindow
+    check_display()  # before Qt is imported, which fails less kindly
+    from workbench.gui.process import application, keep_responsive
+    from workbench.gui.window import Window
 
-    app = QApplication([])
-    window = QMainWindow()
+    app = application()
+    window = Window()
+    if demo:
+        window.open_sample()
+    elif path:
+        window.open(path)
     window.show()
-    return app.exec()
+    sys.excepthook = lambda _kind, error, _trace: window.report(error)
+    signal.signal(signal.SIGINT, lambda *_: window.close())
+    with keep_responsive():
+        return app.exec()

@@ -1,0 +1,141 @@
+"""What each command of the key map does on the working page."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from workbench.gui.dialogs.method import MethodDialog
+from workbench.gui.dialogs.runs import RunsDialog
+from workbench.gui.dialogs.small import FrameDialog, PoseDialog
+from workbench.gui.views.bars import TOOLS
+from workbench.gui.views.page import WorkPage
+from workbench.project.marks import Kind
+
+Handlers = dict[str, Callable[[], object]]
+_ZOOM_STEP = 1.5
+_NUDGES = {
+    "move_left": (-1, 0, 0, 0),
+    "move_right": (1, 0, 0, 0),
+    "move_up": (0, -1, 0, 0),
+    "move_down": (0, 1, 0, 0),
+    "narrower": (1, 0, -2, 0),
+    "wider": (-1, 0, 2, 0),
+    "taller": (0, -1, 0, 2),
+    "shorter": (0, 1, 0, -2),
+}
+
+
+def page_commands(page: WorkPage) -> Handlers:
+    return _editing(page) | _going(page) | _adapting(page) | _viewing(page)
+
+
+def _editing(page: WorkPage) -> Handlers:
+    workspace, review, guide = page.workspace, page.workspace.review, page.workspace.guide
+
+    def name_pose() -> None:
+        if shape := review.pointed_at():
+            dialog = PoseDialog(page, workspace.labelling.marks.labels.poses, shape.text)
+            dialog.ask(lambda: review.name_pose(shape, dialog.pose.currentText()))
+
+    def deselect() -> None:
+        review.put_tool_down()
+        review.select()
+        page.canvas.setFocus()
+
+    return {
+        **{name: partial(review.set_tool, tool) for name, tool in TOOLS.items()},
+        **{name: partial(review.nudge, change) for name, change in _NUDGES.items()},
+        "undo": workspace.undo,
+        "redo": partial(workspace.undo, again=True),
+        "place_box": page.canvas.place_box,
+        "keyframe": review.carry,
+        "pose": name_pose,
+        "split": review.split,
+        "join": review.join,
+        "question": guide.ask,
+        "correct": partial(review.judge, Kind.OBJECT),
+        "false_alarm": partial(review.judge, Kind.REJECT),
+        "wrong_box": partial(review.judge, Kind.MISPLACED),
+        "delete": partial(review.judge, None),
+        "pruned": partial(review.confirm_frame, Kind.PRUNED),
+        "complete": guide.complete,
+        "check_frame": guide.check,
+        "next_box": partial(review.select_next, 1),
+        "previous_box": partial(review.select_next, -1),
+        "deselect": deselect,
+    }
+
+
+def _going(page: WorkPage) -> Handlers:
+    workspace, player = page.workspace, page.workspace.player
+
+    def to_detection(step: int) -> None:
+        if frame := workspace.overview.detection_from(player.frame, step):
+            player.seek(frame)
+        else:
+            workspace.told.emit("No other detection that way so far.")
+
+    def go_to() -> None:
+        dialog = FrameDialog(page, player.frame, player.frame_count)
+        dialog.ask(lambda: player.show(dialog.frame.value()))
+
+    return {
+        "play": lambda: player.set_playing(not player.playing),
+        "slower": partial(player.shift_speed, -1),
+        "faster": partial(player.shift_speed, 1),
+        "skip_idle": lambda: player.set_skips_idle(not player.skips_idle),
+        "back": partial(player.step, -1),
+        "forward": partial(player.step, 1),
+        "back_ten": partial(player.step, -10),
+        "forward_ten": partial(player.step, 10),
+        "previous_detection": partial(to_detection, -1),
+        "next_detection": partial(to_detection, 1),
+        "first": partial(player.show, 1),
+        "last": lambda: player.show(player.frame_count),
+        "go_to": go_to,
+    }
+
+
+def _adapting(page: WorkPage) -> Handlers:
+    workspace, learning = page.workspace, page.workspace.learning
+
+    def cancel() -> None:
+        (workspace.files if workspace.files.busy else learning).cancel()
+
+    def choose_method() -> None:
+        dialog = MethodDialog(
+            page, learning.methods, learning.method, workspace.project.settings.method_settings
+        )
+        dialog.ask(lambda: learning.set_method(dialog.method.name, dialog.settings))
+
+    def choose_run() -> None:
+        dialog = RunsDialog(page, learning.runs, learning.run)
+        dialog.ask(lambda: learning.restore(dialog.run))
+
+    return {
+        "adapt": learning.adapt,
+        "automatic": lambda: learning.set_automatic(not learning.automatic),
+        "cancel": cancel,
+        "stricter": partial(workspace.shift_threshold, 1),
+        "looser": partial(workspace.shift_threshold, -1),
+        "method": choose_method,
+        "runs": choose_run,
+    }
+
+
+def _viewing(page: WorkPage) -> Handlers:
+    review = page.workspace.review
+    return {
+        "before": lambda: review.set_view(before_held=not review.before_held),
+        "compare": lambda: page.show_tracklets() if review.comparing else page.show_changes(),
+        "trails": lambda: review.set_view(trails=not review.trails),
+        "zoom_in": partial(page.canvas.zoom, _ZOOM_STEP),
+        "zoom_out": partial(page.canvas.zoom, 1 / _ZOOM_STEP),
+        "zoom_fit": partial(page.canvas.zoom, 0),
+        "timeline_in": partial(page.timeline.zoom, 2),
+        "timeline_out": partial(page.timeline.zoom, 0.5),
+        "tracklets": page.show_tracklets,
+        "changes": page.show_changes,
+        "next_pane": page.next_pane,
+    }

@@ -1,0 +1,1 @@
+"""Asking. A dialog gathers an answer and does nothing with it."""

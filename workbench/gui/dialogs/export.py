@@ -1,0 +1,104 @@
+"""Asking where an export goes, and saying what will be in it."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QWidget
+
+from workbench.formats.table import FORMATS
+from workbench.gui.dialogs.base import Dialog, PathField, form
+from workbench.gui.state.workspace import Workspace
+from workbench.gui.views.parts import label
+
+
+class Choice(NamedTuple):
+    title: str
+    what: str  # a key of `project.export.EXPORTS`
+    format: str | None
+    ending: str  # of the suggested name
+
+
+DETECTOR = Choice("The detector", "detector", None, ".detector")
+CHOICES = (
+    DETECTOR,
+    Choice("A fern verifier as plain ONNX", "detector", None, "-verifier.onnx"),
+    Choice("A report, as one HTML file", "report", None, "-report.html"),
+    Choice("A clip with the boxes drawn in", "clip", None, "-boxes.mp4"),
+    Choice("Events with their times, as CSV", "events", None, "-events.csv"),
+    Choice("A YOLO training set of the reviewed frames", "training-set", "yolo", "-yolo-set"),
+    Choice("A COCO training set of the reviewed frames", "training-set", "coco", "-coco-set"),
+    *(
+        Choice(f"Labels: {each.title}", "labels", each.name, f"-{each.name}{each.suffix}")
+        for each in FORMATS.values()
+        if each.write
+    ),
+)
+
+
+class ExportDialog(Dialog):
+    def __init__(self, parent: QWidget, workspace: Workspace, folder: Path, first: Choice) -> None:
+        super().__init__(parent, "Export", "Export")
+        self.setMinimumWidth(580)
+        self._workspace, self._folder, self._stem = workspace, folder, Path(workspace.project.title).stem
+        in_use = workspace.detections.in_use
+        is_ferns = in_use is not None and in_use.detector.kind == "ferns"
+        self._choices = [each for each in CHOICES if is_ferns or not each.ending.endswith(".onnx")]
+        self.what = QComboBox(maxVisibleItems=16)
+        self.what.addItems([choice.title for choice in self._choices])
+        self.what.setCurrentText(first.title)
+        self.target = PathField(None, "All files (*)", saving=True)
+        self.about, self.caution = label("", "muted", wrap=True), label("", "caution", wrap=True)
+        self.about.setMinimumHeight(4 * self.fontMetrics().lineSpacing())
+        self.about.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.lay_out(form(("Export", self.what, ""), ("To", self.target, "")), self.about, self.caution)
+        self.what.currentIndexChanged.connect(self._suggest)
+        for signal in (self.target.changed, workspace.learning.job.changed, workspace.detections.replaced):
+            signal.connect(self._describe)
+        self._suggest()
+
+    @property
+    def choice(self) -> Choice:
+        return self._choices[self.what.currentIndex()]
+
+    @property
+    def path(self) -> Path | None:
+        """With the suffix that its kind needs, if the user left that out."""
+        path, suffix = self.target.path, Path("name" + self.choice.ending).suffix
+        return path if path is None or path.suffix or not path.name else path.with_name(path.name + suffix)
+
+    def _suggest(self) -> None:
+        folder = self.target.path.parent if self.target.path else self._folder
+        self.target.set_path(folder / f"{self._stem}{self.choice.ending}")
+
+    def _describe(self) -> None:
+        taken = self.path is not None and os.path.lexists(self.path)
+        cautions = {
+            "That name is taken: exporting replaces what is there.": taken,
+            "Adapting is still going on. Wait for it, or export the detector as it is now.": (
+                self._workspace.learning.job.busy and self.choice.what == "detector"
+            ),
+        }
+        self.caution.setText(" ".join(text for text, holds in cautions.items() if holds))
+        self.ok.setText("Replace" if taken else "Export")
+        self.ok.setEnabled(self.path is not None)
+        self.about.setText(self._about_detector() if self.choice is DETECTOR else "")
+
+    def _about_detector(self) -> str:
+        detections, learning = self._workspace.detections, self._workspace.learning
+        if not (layer := detections.in_use):
+            return "The detector is still loading."
+        run = learning.run
+        origin = (
+            f"Adapted with {run.method}" if run else "Not adapted: this is the detector that you started from"
+        )
+        gain = f", AP {run.before.ap:.3f} → {run.after.ap:.3f}" if run and run.before and run.after else ""
+        picture = (
+            "The file holds a picture of the scene. Share it as you would the footage."
+            if layer.detector.holds_picture
+            else "The file holds no picture of the scene."
+        )
+        return f"{origin}{gain}.\nIts threshold is {detections.threshold:.2f}, as in the window.\n{picture}"

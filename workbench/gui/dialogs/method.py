@@ -1,0 +1,125 @@
+"""Every method of the table, with a form that is built from its settings."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from pydantic import ValidationError
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QDialogButtonBox,
+    QDoubleSpinBox,
+    QListWidget,
+    QListWidgetItem,
+    QScrollArea,
+    QSpinBox,
+    QWidget,
+)
+
+from workbench.adaptation.method import Method
+from workbench.adaptation.table import METHODS
+from workbench.gui.dialogs.base import Dialog, form
+from workbench.gui.views.parts import STRETCH, button, column, framed, label, row
+
+_LARGEST = 10**9
+
+
+class MethodDialog(Dialog):
+    def __init__(
+        self,
+        parent: QWidget,
+        fitting: Sequence[Method],
+        current: Method,
+        stored: Mapping[str, Mapping[str, Any]],
+    ) -> None:
+        super().__init__(parent, "Method and settings", "Use")
+        self.resize(800, 480)
+        self._fitting, self._stored = fitting, stored
+        self.methods = QListWidget()
+        self.methods.setFixedWidth(280)
+        self.methods.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        for method in METHODS.values():
+            self.methods.addItem(QListWidgetItem(f"{method.title}\n{method.name}"))
+        self._page = QScrollArea(widgetResizable=True)
+        self.problem = label("", "caution", wrap=True)
+        self.fields: dict[str, QWidget] = {}
+        self._readers: dict[str, Callable[[], Any]] = {}
+        self.buttons.addButton(
+            button("Defaults", lambda: self._show({})), QDialogButtonBox.ButtonRole.ResetRole
+        )
+        self.lay_out(
+            row(framed(column(self.methods, margin=6), "card"), column(self._page, self.problem), gap=14)
+        )
+        self.methods.currentRowChanged.connect(lambda: self._show(self._stored.get(self.method.name, {})))
+        self.methods.setCurrentRow(list(METHODS).index(current.name))
+
+    @property
+    def method(self) -> Method:
+        return list(METHODS.values())[self.methods.currentRow()]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Those that differ from the defaults."""
+        values = {name: read() for name, read in self._readers.items()}
+        return self.method.settings.model_validate(values).model_dump(mode="json", exclude_defaults=True)
+
+    def accept(self) -> None:
+        try:
+            _ = self.settings
+        except ValidationError as error:
+            problem = error.errors()[0]
+            self.problem.setText(f"{_title(''.join(map(str, problem['loc'])))}: {problem['msg']}.")
+        else:
+            super().accept()
+
+    def _show(self, values: Mapping[str, Any]) -> None:
+        method, rows = self.method, []
+        self.fields, self._readers = {}, {}
+        for name, schema in method.settings.model_json_schema()["properties"].items():
+            if made := _field(schema, values.get(name, schema.get("default"))):
+                self.fields[name], self._readers[name] = made
+                rows.append((_title(name), made[0], schema.get("description", "")))
+        words = label(method.title, "figure"), label(method.summary, "muted", wrap=True)
+        self._page.setWidget(framed(column(*words, 8, form(*rows), STRETCH)))
+        fits = method in self._fitting
+        self.ok.setEnabled(fits)
+        others = ", ".join(each.name for each in self._fitting)
+        self.problem.setText(
+            "" if fits else f"This method needs a cascade, such as the bundled one. These fit: {others}."
+        )
+
+
+def _title(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
+def _field(schema: Mapping[str, Any], value: Any) -> tuple[QWidget, Callable[[], Any]] | None:
+    """A widget for one JSON Schema property, and a way to read it. Other types keep their default."""
+    kind = schema.get("type")
+    if "enum" in schema:
+        choice = QComboBox()
+        choice.addItems([str(each) for each in schema["enum"]])
+        choice.setCurrentText(str(value))
+        return choice, lambda: schema["enum"][choice.currentIndex()]
+    if kind == "boolean":
+        tick = QCheckBox()
+        tick.setChecked(bool(value))
+        return tick, tick.isChecked
+    if kind not in ("integer", "number"):
+        return None
+    spin: Any = QSpinBox() if kind == "integer" else _Decimal(decimals=8)
+    spin.setStepType(QSpinBox.StepType.AdaptiveDecimalStepType)
+    spin.setMinimum(schema.get("minimum", schema.get("exclusiveMinimum", -_LARGEST)))
+    spin.setMaximum(schema.get("maximum", schema.get("exclusiveMaximum", _LARGEST)))
+    spin.setValue(value)
+    return spin, spin.value
+
+
+class _Decimal(QDoubleSpinBox):
+    def textFromValue(self, value: float) -> str:
+        """With no trailing zeros."""
+        point = self.locale().decimalPoint()
+        return super().textFromValue(value).rstrip("0").rstrip(point)

@@ -1,0 +1,168 @@
+"""Work off the GUI thread, as numbered requests: a newer one cancels an older one of its kind."""
+
+from __future__ import annotations
+
+import logging
+import queue
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QObject, QThread, QTimer, Signal
+
+from workbench.core.errors import Cancelled, WorkbenchError
+from workbench.core.progress import Progress
+
+Result = TypeVar("Result")
+_REPORT_EVERY = 0.05  # seconds
+
+
+def sentence(error: BaseException) -> str:
+    """What the user reads about an error."""
+    if isinstance(error, WorkbenchError):
+        return str(error).rstrip(".") + "."
+    if isinstance(error, MemoryError):
+        return "There is not enough memory for that. Your labels are safe."
+    logging.getLogger(__name__).error("Unexpected error", exc_info=error)
+    return f"Something went wrong ({type(error).__name__}: {error}). Your labels are safe."
+
+
+@dataclass(frozen=True)
+class _Request:
+    number: int
+    work: Callable[[Progress], Any]
+    progress: Progress
+
+
+class Job(QThread):
+    """One kind of work, on a thread of its own. Its public signals and callbacks run on the GUI thread."""
+
+    changed = Signal()  # `busy`, `share` or `text`
+    failed = Signal(str)
+    _answered = Signal(int, object, object)
+    _reported = Signal(int, float, str)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.busy, self.share, self.text = False, 0.0, ""
+        self._requests: queue.SimpleQueue[_Request | None] = queue.SimpleQueue()
+        self._number, self._progress, self._closed = 0, Progress(), False
+        self._began = self._last_report = 0.0
+        self._done: Callable[[Any], object] | None = None
+        self._answered.connect(self._deliver)
+        self._reported.connect(self._show)
+
+    def submit(
+        self, work: Callable[[Progress], Result], done: Callable[[Result], object], text: str = ""
+    ) -> None:
+        """`work` must touch no widget, and nothing that the GUI thread goes on changing."""
+        if self._closed:
+            return
+        self._progress.cancel()
+        self._number += 1
+        self._progress = Progress(partial(self._report, self._number), text=text)
+        self._done, self._began = done, time.monotonic()
+        self.busy, self.share, self.text = True, 0.0, text
+        self._requests.put(_Request(self._number, work, self._progress))
+        self.start()
+        self.changed.emit()
+
+    def cancel(self) -> None:
+        self._progress.cancel()
+        self._number += 1
+        if self.busy:
+            self.busy, self._done = False, None
+            self.changed.emit()
+
+    def close(self) -> None:
+        """Cancels, and lets the thread end. `wait` for it before the job is deleted."""
+        self._closed = True
+        self.cancel()
+        self._requests.put(None)
+
+    def status(self) -> str:
+        """What is going on, with the time left once that can be told."""
+        spent = time.monotonic() - self._began
+        if spent < 1.5 or self.share < 0.05:
+            return f"{self.text}…"
+        left = spent * (1 - self.share) / self.share
+        return f"{self.text}, " + (f"{left / 60:.0f} min left" if left > 90 else f"{max(left, 1):.0f} s left")
+
+    def run(self) -> None:
+        while request := self._requests.get():
+            self._answer(request)
+
+    def _answer(self, request: _Request) -> None:
+        try:
+            request.progress.check()
+            self._answered.emit(request.number, _Held(request.work(request.progress)), None)
+        except Cancelled:
+            pass
+        except Exception as error:
+            self._answered.emit(request.number, None, sentence(error))
+
+    def _report(self, number: int, share: float, text: str) -> None:
+        if (now := time.monotonic()) - self._last_report > _REPORT_EVERY:
+            self._last_report = now
+            self._reported.emit(number, share, text)
+
+    def _show(self, number: int, share: float, text: str) -> None:
+        if number == self._number and self.busy:
+            self.share, self.text = share, text
+            self.changed.emit()
+
+    def _deliver(self, number: int, answer: _Held | None, problem: str | None) -> None:
+        if number != self._number:
+            return
+        done, self._done, self.busy = self._done, None, False
+        if answer and done:
+            done(answer.value)
+        else:
+            self.failed.emit(problem)
+        self.changed.emit()
+
+
+class Recompute(Job):
+    """Keeps a result up to date with inputs that change all the time, and still finishes."""
+
+    def __init__(self, begin: Callable[[], object], delay_ms: int, parent: QObject) -> None:
+        """`begin` submits the work, on the inputs as they are by then."""
+        super().__init__(parent)
+        self._begin, self._delay_ms, self._stale = begin, delay_ms, False
+        self._timer = QTimer(self, singleShot=True)
+        self._timer.timeout.connect(self.now)
+        self.changed.connect(self._go_on)
+
+    @property
+    def pending(self) -> bool:
+        return self.busy or self._stale
+
+    def soon(self) -> None:
+        """Lets running work finish first."""
+        self._stale = True
+        if not (self.busy or self._timer.isActive()):
+            self._timer.start(self._delay_ms)
+
+    def now(self) -> None:
+        self._stale = False
+        self._timer.stop()
+        if not self._closed:
+            self._begin()
+
+    def cancel(self) -> None:
+        self._stale = False
+        self._timer.stop()
+        super().cancel()
+
+    def _go_on(self) -> None:
+        if self._stale and not (self.busy or self._timer.isActive()):
+            self._timer.start(self._delay_ms)
+
+
+@dataclass(frozen=True)
+class _Held:
+    """Keeps Qt from turning a result's tuples and dicts into its own containers on the way."""
+
+    value: Any

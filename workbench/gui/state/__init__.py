@@ -1,0 +1,1 @@
+"""What the window knows, as models that the widgets subscribe to. No widgets here."""

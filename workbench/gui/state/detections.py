@@ -1,0 +1,190 @@
+"""The boxes before and after adaptation, filled in from the playhead outward."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass, field
+from functools import partial
+
+from PySide6.QtCore import QObject, Signal
+
+from workbench.core.boxes import Boxes
+from workbench.core.labels import Labels
+from workbench.core.progress import Progress
+from workbench.core.threads import core_count
+from workbench.detectors.base import Detector
+from workbench.detectors.run import detect_frames
+from workbench.gui.jobs import Job, Recompute
+from workbench.gui.state.labelling import Labelling
+from workbench.gui.state.player import Player
+from workbench.gui.state.tracks import NO_TRACKS, Tracks
+from workbench.project.detections import BLOCK, DetectionStore
+from workbench.project.store import Project
+from workbench.project.tracklets import tracklets
+from workbench.video.base import Video
+
+_TRACKING_SHARE = 0.2  # of the time, at most, while detection goes on
+
+
+@dataclass(eq=False)
+class Layer:
+    """One detector's boxes."""
+
+    store: DetectionStore
+    glances: dict[int, Boxes] = field(default_factory=dict)  # single frames, detected ahead of their block
+    finished: bool = False
+
+    @property
+    def detector(self) -> Detector:
+        return self.store.detector
+
+    def on(self, frame: int) -> Boxes | None:
+        stored = self.store.on(frame)
+        return self.glances.get(frame) if stored is None else stored
+
+    def searched(self, labels: Labels) -> Labels:
+        """The labels on the frames that are done."""
+        return labels.on(frame for run in self.store.done for frame in run)
+
+
+def load_layer(project: Project, video: Video, run: int | None) -> Layer:
+    return Layer(DetectionStore(project, project.detector(run), video, adapted=run is not None))
+
+
+class Detections(QObject):
+    replaced = Signal()  # another detector is `before` or `after`
+    changed = Signal()  # more boxes, or other ones
+    tracked = Signal()
+    threshold_changed = Signal()
+
+    def __init__(self, labelling: Labelling, video: Video, player: Player, parent: QObject) -> None:
+        super().__init__(parent)
+        self._labelling, self._project, self._video, self._player = (
+            labelling,
+            labelling.project,
+            video,
+            player,
+        )
+        self.before: Layer | None = None
+        self.after: Layer | None = None
+        self.tracks: Tracks = NO_TRACKS  # of `before`, so that they stay put while the detector adapts
+        self.chosen_threshold = self._project.settings.threshold
+        self._earlier: Layer | None = None  # stands in until `after` has reached a frame
+        self._resting, self._next_tracking, self._tracked_blocks = False, 0.0, list[range]()
+        self.loading, self.filling = Job(self), Job(self)
+        self.tracking = Recompute(self._track, 0, self)
+        self._glancing = Recompute(self._glance, 30, self)
+        player.moved.connect(self._glancing.soon)
+        player.changed.connect(self._glancing.soon)
+        labelling.tracklets_changed.connect(self.tracking.now)
+
+    @property
+    def in_use(self) -> Layer | None:
+        return self.after or self.before
+
+    @property
+    def threshold(self) -> float:
+        return self.threshold_of(self.in_use) if self.in_use else 0.5
+
+    def threshold_of(self, layer: Layer) -> float:
+        chosen = self.chosen_threshold if layer in (self.in_use, self._earlier) else None
+        return layer.detector.card.threshold if chosen is None else chosen
+
+    def set_threshold(self, threshold: float | None) -> None:
+        """None goes back to the detector's own."""
+        self.chosen_threshold = threshold
+        self.threshold_changed.emit()
+
+    def on(self, frame: int, before: bool = False) -> tuple[Layer | None, Boxes | None]:
+        """The newest detector that has seen the frame, and its boxes over the threshold."""
+        for layer in (self.before,) if before else (self.after, self._earlier, self.before):
+            if layer and (boxes := layer.on(frame)) is not None:
+                return layer, boxes.above(self.threshold_of(layer))
+        return None, None
+
+    def both_on(self, frame: int) -> tuple[Boxes, Boxes] | None:
+        (_, before), (layer, after) = self.on(frame, before=True), self.on(frame)
+        return None if before is None or after is None or layer is self.before else (before, after)
+
+    def load(self) -> None:
+        """Starts on the detectors that the project's settings name."""
+        project, video, run = self._project, self._video, self._project.settings.run
+
+        def work(progress: Progress) -> tuple[Layer, Layer | None]:
+            return load_layer(project, video, None), None if run is None else load_layer(project, video, run)
+
+        self.loading.submit(work, self._loaded, "Loading the detector")
+
+    def use(self, after: Layer | None) -> None:
+        self._earlier, self.after = self.after if after else None, after
+        self.filling.cancel()
+        self.replaced.emit()
+        self.threshold_changed.emit()
+        self._glancing.now()
+        self._fill()
+
+    def rest(self, resting: bool) -> None:
+        """Adaptation detects what it needs itself, on every core."""
+        if resting != self._resting:
+            self._resting = resting
+            self._fill()
+        self.notice_growth()
+
+    def notice_growth(self) -> None:
+        if self.before and self.before.store.done != self._tracked_blocks:
+            if self.before.finished or time.monotonic() > self._next_tracking:
+                self.tracking.soon()
+            self.changed.emit()
+
+    def _loaded(self, layers: tuple[Layer, Layer | None]) -> None:
+        self.before = layers[0]
+        self.use(layers[1])
+        self.notice_growth()
+
+    def _fill(self) -> None:
+        layers = [layer for layer in (self.after, self.before) if layer and not layer.finished]
+        if layers and not (self._resting or self.filling.busy):
+            ahead = self._player.frame + BLOCK * self._player.playing
+            work = partial(_detect_nearest, layers, min(ahead, self._player.frame_count))
+            self.filling.submit(work, self._filled, "Detecting")
+
+    def _filled(self, finished: list[Layer]) -> None:
+        for layer in finished:
+            layer.finished = True
+        self.notice_growth()
+        self.changed.emit()
+        self._fill()
+
+    def _glance(self) -> None:
+        frame, video = self._player.frame, self._video
+        layers = [layer for layer in (self.after, self.before) if layer and layer.on(frame) is None]
+        if layers and not self._player.playing:
+
+            def keep(boxes: Boxes) -> None:
+                layers[0].glances[frame] = boxes
+                self.changed.emit()
+                self._glancing.soon()
+
+            self._glancing.submit(lambda p: detect_frames(layers[0].detector, video, [frame], 1, p), keep)
+
+    def _track(self) -> None:
+        if not self.before:
+            return
+        store, marks, video, began = self.before.store, self._labelling.marks, self._video, time.monotonic()
+        self._tracked_blocks = store.done
+
+        def keep(tracks: Tracks) -> None:
+            self._next_tracking = began + (time.monotonic() - began) / _TRACKING_SHARE
+            self.tracks = tracks
+            self.tracked.emit()
+
+        self.tracking.submit(lambda progress: Tracks.of(tracklets(store.boxes, video, marks, progress)), keep)
+
+
+def _detect_nearest(layers: list[Layer], playhead: int, progress: Progress) -> list[Layer]:
+    """Detects one block. Returns the layers that have none left to do."""
+    blocks = {layer: block for layer in layers if (block := layer.store.next_block(playhead))}
+    if blocks:
+        layer = min(blocks, key=lambda each: abs(blocks[each].start + BLOCK / 2 - playhead))
+        layer.store.detect_block(blocks[layer], max(core_count() - 1, 1), progress)
+    return [layer for layer in layers if layer not in blocks]

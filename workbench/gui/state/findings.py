@@ -1,0 +1,127 @@
+"""What adaptation changed and which errors are left, at the operating point, counted in tracklets."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import lru_cache
+
+from PySide6.QtCore import QObject, Signal
+
+from workbench.core.boxes import Boxes
+from workbench.core.progress import Progress
+from workbench.evaluation.events import false_alarms_per_hour
+from workbench.evaluation.matching import match, match_verdicts
+from workbench.gui.jobs import Recompute
+from workbench.gui.state.detections import Detections, Layer
+from workbench.gui.state.labelling import Labelling, known
+from workbench.gui.state.overview import frame_mask
+from workbench.gui.state.shapes import Look
+from workbench.gui.state.tracks import Tracks
+from workbench.project.comparison import changes
+from workbench.project.marks import Marks
+from workbench.tracking.tracker import track
+
+
+class Finding(Enum):
+    LOST = "Lost", Look.LOST, "Found before, and missed now."
+    GAINED = "Gained", Look.GAINED, "Missed before, and found now."
+    REMOVED = "False alarms removed", Look.REMOVED, "Known false alarms that no longer fire."
+    GONE = "Gone, no verdict", Look.REMOVED, "No longer found. Mark any real one as correct."
+    NEW = "New, no verdict", Look.DETECTION, "Found only since adapting."
+    FALSE_ALARMS = "False alarms left", Look.FALSE_ALARM, "Known false alarms that still fire."
+    MISSED = "Still missed", Look.DOUBT, "Labelled objects that have no box."
+
+    def __init__(self, title: str, look: Look, meaning: str) -> None:
+        self.title, self.look, self.meaning = title, look, meaning
+
+
+@dataclass(frozen=True)
+class Report:
+    events: dict[Finding, Tracks] = field(default_factory=dict)
+    per_hour: float | None = None  # false alarms; it takes frames that are labelled in full
+    share: float = 1.0  # of the footage that this rests on
+
+    def count(self, finding: Finding) -> int:
+        return len(self.events[finding].table) if finding in self.events else 0
+
+
+class Findings(QObject):
+    changed = Signal()
+
+    def __init__(self, labelling: Labelling, detections: Detections, parent: QObject) -> None:
+        super().__init__(parent)
+        self._labelling, self._detections = labelling, detections
+        self.report = Report()
+        self._tracked = lru_cache(1)(_tracked)
+        self.job = Recompute(self._begin, 60, self)
+        self._growth = Recompute(self.job.soon, 2000, self)
+        for signal in (labelling.changed, detections.threshold_changed, detections.tracked):
+            signal.connect(self.job.soon)
+        detections.changed.connect(self._grown)
+
+    def _grown(self) -> None:
+        if after := self._detections.after:
+            (self.job if after.finished else self._growth).soon()
+
+    def _begin(self) -> None:
+        detections, marks = self._detections, self._labelling.marks
+        before, after, tracks, threshold = (
+            detections.before,
+            detections.after,
+            detections.tracks,
+            detections.threshold,
+        )
+        if not before:
+            return
+
+        def work(progress: Progress) -> Report:
+            tracked = self._tracked(after, tuple(after.store.done)) if after else tracks.boxes
+            progress.check()
+            return _report(before, after, tracked, marks, threshold, progress)
+
+        self.job.submit(work, self._keep)
+
+    def _keep(self, report: Report) -> None:
+        self.report = report
+        self.changed.emit()
+
+
+def _tracked(layer: Layer, done: tuple[range, ...]) -> Boxes:
+    video = layer.store.video
+    return track(layer.store.boxes, video.fps, video.cuts)
+
+
+def _report(
+    before: Layer, after: Layer | None, tracked: Boxes, marks: Marks, threshold: float, progress: Progress
+) -> Report:
+    in_use, video = after or before, before.store.video
+    labels = in_use.searched(known(marks))
+    matching = match_verdicts(tracked.above(threshold), labels)
+    found = {
+        Finding.FALSE_ALARMS: matching.false_alarms(threshold),
+        Finding.MISSED: matching.misses(threshold),
+    }
+    if after:
+        both = frame_mask(before.store.done, video.frame_count) & frame_mask(
+            after.store.done, video.frame_count
+        )
+        old, new = (boxes[both[boxes.frame]] for boxes in (before.store.boxes, tracked))
+        differ = changes(old, new, before.detector.card.threshold, threshold, before.searched(labels))
+        found |= {
+            Finding.LOST: differ.lost,
+            Finding.GAINED: differ.gained,
+            Finding.REMOVED: differ.removed,
+            Finding.GONE: differ.unjudged_gone,
+            Finding.NEW: differ.unjudged_new,
+        }
+    events = {
+        kind: Tracks.of(track(boxes, video.fps, video.cuts, progress=progress))
+        for kind, boxes in found.items()
+    }
+    # An adapted detector has learnt from every complete frame but the check frames.
+    unseen = labels.checks or (frozenset() if after else labels.complete)
+    per_hour = (
+        false_alarms_per_hour(match(tracked, labels.on(unseen)), threshold, video.fps) if unseen else None
+    )
+    return Report(events, per_hour, in_use.store.share_done)

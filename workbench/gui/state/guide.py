@@ -1,0 +1,107 @@
+"""The two guided rounds: questions, most useful first, and random check frames."""
+
+from __future__ import annotations
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+
+from workbench.core.boxes import NONE, Boxes
+from workbench.core.pairs import touches
+from workbench.gui.jobs import Job
+from workbench.gui.state.detections import Detections
+from workbench.gui.state.labelling import Labelling
+from workbench.gui.state.overview import Overview
+from workbench.gui.state.player import Player
+from workbench.gui.state.review import Review
+from workbench.project import edits
+from workbench.project.checks import propose_check_frames, unboxed_movers
+from workbench.project.marks import SAME_OBJECT, Kind
+from workbench.video.base import Video
+
+_LOOK_AHEAD = 200  # questions; the order is worked out afresh after every verdict
+
+
+class Guide(QObject):
+    changed = Signal()
+
+    def __init__(
+        self,
+        labelling: Labelling,
+        detections: Detections,
+        overview: Overview,
+        review: Review,
+        player: Player,
+        video: Video,
+    ) -> None:
+        super().__init__(review)
+        self._labelling, self._detections, self._overview = labelling, detections, overview
+        self._review, self._player, self._video = review, player, video
+        self.asking = False
+        self._passed = Boxes.of()  # questions that were put already
+        self.movers = Job(self)
+        self._movers_frame = 0
+        review.selected.connect(self.stop)
+        review.judged.connect(self._answered)
+        review.changed.connect(self._point_out_movers)
+
+    @property
+    def checking(self) -> bool:
+        return self._review.frame in self._labelling.marks.pending_checks and not self._player.playing
+
+    def ask(self) -> None:
+        question = self._next_question()
+        if not len(question) and len(self._passed) > 1:
+            self._passed = self._passed[-1:]
+            question = self._next_question()
+        if not len(question):
+            self._review.select()
+            self._review.hinted.emit("There is nothing to ask at the moment.")
+            return
+        self._passed = Boxes.join([self._passed, question])
+        self._player.show(question.frame[0])
+        self._review.select(question)
+        self.asking = True
+        self.changed.emit()
+
+    def stop(self) -> None:
+        if self.asking:
+            self.asking = False
+            self.changed.emit()
+
+    def check(self) -> None:
+        """Goes to the next check frame that is still open, drawing some first if there is none."""
+        if not self._labelling.marks.pending_checks:
+            frames = propose_check_frames(self._player.frame_count, self._labelling.marks)
+            self._labelling.do(edits.add_checks, frames)
+        if pending := self._labelling.marks.pending_checks:
+            self._review.select()
+            self._player.show(next((frame for frame in pending if frame > self._player.frame), pending[0]))
+        else:
+            self._review.hinted.emit("No frame is left to check.")
+
+    def complete(self) -> None:
+        was_checking = self.checking
+        self._review.confirm_frame(Kind.COMPLETE)
+        if was_checking and not self.checking and self._labelling.marks.pending_checks:
+            self.check()
+
+    def _next_question(self) -> Boxes:
+        if not (survey := self._overview.survey):
+            return Boxes.of()
+        passed = survey.tracks.identify(self._passed).track
+        rows = (survey.verdict == NONE) & ~np.isin(survey.boxes.track, passed[passed != NONE])
+        boxes = survey.boxes[np.flatnonzero(rows)[:_LOOK_AHEAD]]
+        # The survey may not have caught up with the last verdict.
+        fresh = (self._labelling.marks.verdicts(boxes) == NONE) & ~touches(boxes, self._passed, SAME_OBJECT)
+        return boxes[fresh][:1]
+
+    def _answered(self) -> None:
+        if self.asking:
+            self.ask()
+
+    def _point_out_movers(self) -> None:
+        frame, shown, layer = self._review.frame, self._review.shown, self._detections.before
+        if self.checking and frame != self._movers_frame and shown is not None and layer:
+            self._movers_frame, video = frame, self._video
+            least = layer.detector.least_height(video.size[1])
+            self.movers.submit(lambda _: unboxed_movers(video, frame, shown, least), self._review.set_doubts)

@@ -1,0 +1,198 @@
+"""Adapting, the curves that come of it, and the history of runs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+
+from workbench.adaptation.method import Method
+from workbench.adaptation.table import DEFAULT_METHOD, METHODS, methods_for
+from workbench.core.progress import Progress
+from workbench.core.threads import core_count
+from workbench.evaluation.curve import Curve
+from workbench.gui.jobs import Job, Recompute
+from workbench.gui.state.detections import Detections, Layer, load_layer
+from workbench.gui.state.labelling import Labelling
+from workbench.gui.state.player import Player
+from workbench.project.adapt import Adaptation, Adapter
+from workbench.project.comparison import base_curve
+from workbench.project.detections import DetectionStore
+from workbench.project.runs import Run
+from workbench.video.base import Video
+
+_PAUSE_MS = 150  # after a verdict, in case another follows at once
+
+
+@dataclass(frozen=True)
+class Curves:
+    before: Curve | None = None
+    after: Curve | None = None
+    basis: str = ""  # what they were scored on
+
+    @property
+    def in_use(self) -> Curve | None:
+        return self.after or self.before
+
+
+class Learning(QObject):
+    changed = Signal()
+    _previewed = Signal(object, object)
+
+    def __init__(
+        self, labelling: Labelling, detections: Detections, player: Player, video: Video, parent: QObject
+    ) -> None:
+        super().__init__(parent)
+        self._labelling, self._detections, self._player, self._video = labelling, detections, player, video
+        self._project = labelling.project
+        self.automatic = True
+        self.run = next((run for run in self.runs if run.id == self._project.settings.run), None)
+        self.message = self.run.message if self.run else ""
+        self._settled = Curves(self.run.before, self.run.after) if self.run else Curves()
+        self._preview: Curves | None = None
+        self._owed = False  # labels changed, and the detector has yet to follow
+        self._adapter = cache(_adapter)
+        self.job = Recompute(self._begin, _PAUSE_MS, self)
+        self.restoring = Job(self)
+        self._measuring = Recompute(self._measure_base, 30, self)
+        self._previewed.connect(self._show_preview)
+        self.job.changed.connect(self._job_changed)
+        labelling.changed.connect(self._labels_changed)
+        detections.tracked.connect(self._measuring.soon)
+        detections.replaced.connect(self._catch_up)
+        player.shown.connect(self._catch_up)
+
+    @property
+    def curves(self) -> Curves:
+        return self._preview or self._settled
+
+    @property
+    def runs(self) -> list[Run]:
+        return self._project.runs.all()
+
+    @property
+    def method(self) -> Method:
+        return METHODS.get(self._project.settings.method or DEFAULT_METHOD, METHODS[DEFAULT_METHOD])
+
+    @property
+    def methods(self) -> list[Method]:
+        """Those that can adapt the detector."""
+        base = self._detections.before
+        return methods_for(base.detector) if base else list(METHODS.values())
+
+    def set_method(self, name: str, settings: dict[str, object] | None = None) -> None:
+        stored = self._project.settings.method_settings | ({} if settings is None else {name: settings})
+        self._labelling.store(method=name, method_settings=stored)
+        self.changed.emit()
+        if self.job.busy or (self.automatic and self.runs):
+            self.job.now()
+
+    def set_automatic(self, automatic: bool) -> None:
+        self.automatic = automatic
+        self.changed.emit()
+        self._catch_up()
+
+    def adapt(self) -> None:
+        self.job.now()
+
+    def cancel(self) -> None:
+        if self.job.pending:
+            self._owed, self.message = False, "Cancelled. The detector is as it was."
+            self.job.cancel()
+            self.changed.emit()
+
+    def restore(self, run: Run | None) -> None:
+        """Puts an earlier run's detector back in use, or with None the base."""
+        self._owed = False
+        self.job.cancel()
+        project, video = self._project, self._video
+
+        def work(progress: Progress) -> Layer | None:
+            return load_layer(project, video, run.id) if run and run.improved else None
+
+        curves = Curves(run.before, run.after) if run else Curves()
+        self.restoring.submit(work, lambda layer: self._use(run, layer, curves, run.message if run else ""))
+
+    def _labels_changed(self) -> None:
+        self._owed = True
+        self._measuring.soon()
+        self._catch_up()
+
+    def _catch_up(self) -> None:
+        # The boxes must hold still while the user works through check frames.
+        if self._owed and self.automatic and self._player.frame not in self._labelling.marks.pending_checks:
+            self.job.soon()
+
+    def _begin(self) -> None:
+        base, project, video = self._detections.before, self._project, self._video
+        self._owed = base is None
+        if not base:
+            return
+        self.restoring.cancel()
+
+        def work(progress: Progress) -> tuple[Adaptation, Run | None, Layer | None]:
+            clicks, preview = project.clicks, partial(self._previewed.emit, progress)
+            result = self._adapter(base.store, project.settings.teacher).adapt_project(
+                project, progress, preview
+            )
+            progress.check()
+            run = project.runs.add(result, clicks) if result.improved or result.hearing else None
+            layer = Layer(DetectionStore(project, result.detector, video, True)) if result.improved else None
+            return result, run, layer
+
+        self.job.submit(work, self._adapted, "Adapting")
+
+    def _job_changed(self) -> None:
+        self._detections.rest(self.job.busy)
+        if self._preview and not self.job.busy:
+            self._preview = None
+            self.changed.emit()
+
+    def _show_preview(self, progress: Progress, early: Adaptation) -> None:
+        if not progress.cancelled.is_set():
+            self._preview = _curves(early)
+            self.changed.emit()
+
+    def _adapted(self, answer: tuple[Adaptation, Run | None, Layer | None]) -> None:
+        result, run, layer = answer
+        self._use(run, layer, _curves(result), result.message)
+
+    def _use(self, run: Run | None, layer: Layer | None, curves: Curves, message: str) -> None:
+        run = run if layer else None
+        if (run and run.method) != (self.run and self.run.method):  # scores mean something else now
+            self._detections.set_threshold(None)
+        self.run, self.message, self._preview = run, message, None
+        self._settled = curves if layer else Curves(curves.before or self._settled.before)
+        self._labelling.store(run=run and run.id, threshold=self._detections.chosen_threshold)
+        if layer or self._detections.after:
+            self._detections.use(layer)
+        self._measuring.soon()
+        self.changed.emit()
+
+    def _measure_base(self) -> None:
+        base, marks = self._detections.before, self._labelling.marks
+        if not base or self._settled.after:
+            return
+
+        def work(progress: Progress) -> Curve | None:
+            labels = base.searched(marks.labels)
+            matching = base_curve(base.store.boxes.on(labels.frames()), labels)
+            return Curve.of(matching) if matching else None
+
+        self._measuring.submit(work, self._keep_base_curve)
+
+    def _keep_base_curve(self, curve: Curve | None) -> None:
+        if not self._settled.after:
+            self._settled = Curves(curve)
+            self.changed.emit()
+
+
+def _adapter(store: DetectionStore, teacher: Path | None) -> Adapter:
+    return Adapter(store.video, store.detector, store.detect, teacher=teacher, threads=core_count())
+
+
+def _curves(result: Adaptation) -> Curves:
+    compared = result.comparison
+    return Curves(compared.before, compared.after, compared.basis) if compared else Curves()

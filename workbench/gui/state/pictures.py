@@ -1,0 +1,120 @@
+"""Frames decoded ahead of need and scaled for the screen, so that painting one is a copy."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import cv2
+import numpy as np
+from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtGui import QImage
+
+from workbench.core.progress import Progress
+from workbench.gui.jobs import Job
+from workbench.video.base import Frame, Video
+
+_CACHE_BYTES = 256 << 20
+_MOST_FRAMES = 120
+_SETTLE_MS = 60  # going back costs a seek, so wait until the user has stopped scrubbing
+
+
+@dataclass(frozen=True)
+class Picture:
+    number: int
+    time: float
+    size: tuple[int, int]  # of the frame, whatever the image was scaled to
+    room: tuple[int, int]  # the screen pixels that it was scaled for
+    image: QImage
+
+
+def to_image(bgr: np.ndarray, size: tuple[int, int]) -> QImage:
+    """Scaled to `size`, in the format that Qt paints fastest."""
+    while bgr.shape[1] > 2.5 * size[0] and min(bgr.shape[:2]) > 1:
+        # Halving averages every pixel, as INTER_AREA does at several times the cost.
+        bgr = cv2.resize(bgr, (bgr.shape[1] // 2, bgr.shape[0] // 2))
+    image = QImage(*size, QImage.Format.Format_RGB32)
+    pixels = np.frombuffer(image.bits(), np.uint8).reshape(size[1], size[0], 4)
+    cv2.cvtColor(cv2.resize(bgr, size), cv2.COLOR_BGR2BGRA, dst=pixels)
+    return image
+
+
+def fitted(size: tuple[float, float], room: tuple[int, int]) -> tuple[int, int]:
+    scale = min(room[0] / size[0], room[1] / size[1])
+    return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
+
+
+class Pictures(QObject):
+    arrived = Signal(int)
+    _decoded = Signal(object)
+
+    def __init__(self, video: Video, parent: QObject) -> None:
+        super().__init__(parent)
+        self.room = (960, 540)
+        self._video = video
+        self._held: dict[int, Picture] = {}
+        self._ahead: Sequence[int] = ()
+        self._behind: Sequence[int] = ()
+        self._reading: Sequence[int] = ()
+        self._unreadable: set[int] = set()
+        self._forward, self._backward = Job(self), Job(self)
+        self._settle = QTimer(self, singleShot=True, interval=_SETTLE_MS)
+        self._settle.timeout.connect(self._read_behind)
+        self._decoded.connect(self._keep)
+        self._forward.failed.connect(lambda: self._unreadable.update(self._missing(self._reading)[:1]))
+
+    @property
+    def capacity(self) -> int:
+        width, height = fitted(self._video.size, self.room)
+        return int(np.clip(_CACHE_BYTES // (4 * width * height), 8, _MOST_FRAMES))
+
+    def get(self, number: int) -> Picture | None:
+        return self._held.get(number)
+
+    def want(self, ahead: Sequence[int], behind: Sequence[int] = ()) -> None:
+        """Both run outward from the playhead, which is `ahead[0]`."""
+        self._ahead, self._behind = ahead, behind
+        self._read_ahead()
+        if not self._settle.isActive():
+            self._settle.start()
+
+    def _missing(self, numbers: Sequence[int]) -> list[int]:
+        held = ((number, self._held.get(number)) for number in numbers if number not in self._unreadable)
+        return [number for number, picture in held if not picture or picture.room != self.room]
+
+    def _read_ahead(self) -> None:
+        missing = self._missing(self._ahead)
+        on_its_way = self._forward.busy and missing[:1] == self._missing(self._reading)[:1]
+        if missing and not on_its_way:
+            if missing[0] == self._ahead[0]:
+                self._backward.cancel()
+            self._reading = missing
+            self._forward.submit(partial(self._read, missing, self.room), lambda _: self._read_ahead())
+
+    def _read_behind(self) -> None:
+        if self._missing(self._ahead[:1]):
+            self._settle.start()
+        elif self._missing(self._behind[: len(self._behind) // 2]) and not self._backward.busy:
+            work = partial(self._read, sorted(self._missing(self._behind)), self.room)
+            self._backward.submit(work, lambda _: None)
+
+    def _read(self, numbers: Sequence[int], room: tuple[int, int], progress: Progress) -> None:
+        for frame in self._video.frames(numbers):
+            self._decoded.emit(_picture(frame, room))
+            progress.check()
+
+    def _keep(self, picture: Picture) -> None:
+        if picture.room != self.room and picture.number in self._held:
+            return
+        self._held[picture.number] = picture
+        wanted = {*self._ahead, *self._behind}
+        spare = [number for number in self._held if number not in wanted]
+        for number in spare[: max(len(self._held) - self.capacity, 0)]:
+            del self._held[number]
+        self.arrived.emit(picture.number)
+
+
+def _picture(frame: Frame, room: tuple[int, int]) -> Picture:
+    size = frame.image.shape[1], frame.image.shape[0]
+    return Picture(frame.number, frame.time, size, room, to_image(frame.image, fitted(size, room)))

@@ -1,0 +1,128 @@
+"""The playhead: which frame shows, and how it moves."""
+
+from __future__ import annotations
+
+import math
+import time
+
+import numpy as np
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+
+from workbench.gui.state.pictures import Picture, Pictures
+from workbench.video.base import Video
+
+SPEEDS = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
+_MOST_PER_SECOND = 32  # pictures shown; faster play passes over frames
+_CATCH_UP = 0.25  # seconds of lateness that play makes up for, before it lets the clock slip
+
+
+class Player(QObject):
+    moved = Signal()  # `frame` changed; its picture may still be on the way
+    shown = Signal()  # `picture` changed
+    changed = Signal()  # `playing`, `speed`, `skips_idle` or `frame_count`
+
+    def __init__(self, video: Video, frame_count: int, parent: QObject) -> None:
+        super().__init__(parent)
+        self.fps, self.frame_count = video.fps, frame_count
+        self.frame, self.playing, self.speed, self.skips_idle = 1, False, 1.0, False
+        self.picture: Picture | None = None
+        self.idle = np.zeros(0, bool)  # by frame number: known to hold nothing
+        self.pictures = Pictures(video, self)
+        self.pictures.arrived.connect(self._arrived)
+        self._upcoming: list[int] = []
+        self._due = 0.0  # when the picture on show was meant to appear
+        self._timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
+        self._timer.timeout.connect(self._advance)
+
+    def seek(self, frame: int) -> None:
+        self._due = time.monotonic()
+        self._move(min(max(int(frame), 1), self.frame_count))
+
+    def step(self, frames: int) -> None:
+        self.show(self.frame + frames)
+
+    def show(self, frame: int) -> None:
+        """Stops on that frame."""
+        self.set_playing(False)
+        self.seek(frame)
+
+    def set_playing(self, playing: bool) -> None:
+        if playing != self.playing:
+            self.playing = playing
+            self.seek(1 if playing and self.frame == self.frame_count else self.frame)
+            self.changed.emit()
+
+    def set_speed(self, speed: float) -> None:
+        self.speed = speed
+        self.seek(self.frame)
+        self.changed.emit()
+
+    def shift_speed(self, steps: int) -> None:
+        self.set_speed(SPEEDS[min(max(SPEEDS.index(self.speed) + steps, 0), len(SPEEDS) - 1)])
+
+    def set_skips_idle(self, skips: bool) -> None:
+        self.skips_idle = skips
+        self.seek(self.frame)
+        self.changed.emit()
+
+    def set_frame_count(self, count: int) -> None:
+        self.frame_count = count
+        self.seek(self.frame)
+        self.changed.emit()
+
+    def set_room(self, room: tuple[int, int]) -> None:
+        """The screen pixels that pictures are scaled for."""
+        if room != self.pictures.room:
+            self.pictures.room = room
+            self.seek(self.frame)
+
+    def _move(self, frame: int) -> None:
+        self.frame = frame
+        capacity = self.pictures.capacity
+        self._upcoming = self._following(min(capacity // 3, 15 if self.playing else 12))
+        behind = () if self.playing else range(frame - 1, max(frame - 1 - min(capacity // 2, 50), 0), -1)
+        self.pictures.want([frame, *self._upcoming], behind)
+        self.moved.emit()
+        self._timer.stop()
+        self._arrived(frame)
+
+    def _following(self, count: int) -> list[int]:
+        stride = math.ceil(self.fps * self.speed / _MOST_PER_SECOND) if self.playing else 1
+        frames, frame = list[int](), self.frame
+        while len(frames) < count and frame < self.frame_count:
+            frame += stride
+            if self.playing and self.skips_idle and frame < len(self.idle) and self.idle[frame]:
+                frame += int(self.idle[frame:].argmin()) or len(self.idle) - frame
+            frames.append(frame := min(frame, self.frame_count))
+        return frames
+
+    def _arrived(self, number: int) -> None:
+        if number == self.frame and (picture := self.pictures.get(number)) and picture is not self.picture:
+            self.picture = picture
+            self.shown.emit()
+        if self.playing and not self._timer.isActive():
+            self._schedule()
+
+    def _schedule(self) -> None:
+        if not self._upcoming:
+            self.set_playing(False)
+        elif (wait := self._interval()) is not None:
+            self._timer.start(max(round(1000 * (self._due + wait - time.monotonic())), 0))
+
+    def _interval(self) -> float | None:
+        """Seconds from this picture to the next, once both are there."""
+        here, following = self.pictures.get(self.frame), self.pictures.get(self._upcoming[0])
+        if not (here and following):
+            return None
+        usual = math.ceil(self.fps * self.speed / _MOST_PER_SECOND) / self.fps
+        stamped = following.time - here.time
+        return (stamped if 0 < stamped < 4 * usual else usual) / self.speed
+
+    def _advance(self) -> None:
+        self._due = max(self._due + (self._interval() or 0), time.monotonic() - _CATCH_UP)
+        self._move(self._upcoming[0])
+
+
+def clock(seconds: float) -> str:
+    minutes, seconds = divmod(int(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}" if minutes >= 60 else f"{minutes}:{seconds:02}"

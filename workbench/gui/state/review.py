@@ -1,0 +1,288 @@
+"""What the user is pointing at on the frame, and what their verdicts and drawing do to it."""
+
+from __future__ import annotations
+
+from enum import Enum, auto
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+
+from workbench.core.boxes import NONE, Boxes
+from workbench.core.overlap import covered
+from workbench.core.pairs import closest, touches
+from workbench.gui.state.detections import Detections
+from workbench.gui.state.labelling import Labelling, known
+from workbench.gui.state.player import Player
+from workbench.gui.state.shapes import Look, Shape, frame_shapes, label_shapes, plain_shapes
+from workbench.project import edits
+from workbench.project.comparison import changes
+from workbench.project.marks import SAME_OBJECT, Kind
+
+_MOST_BOXES = 200  # on one frame, however low the threshold is dragged
+_NOTHING = Boxes.of()
+
+
+class Tool(Enum):
+    PRUNE = auto()
+    SELECT = auto()
+    DRAW = auto()
+    IGNORE = auto()
+
+
+class Review(QObject):
+    changed = Signal()  # the shapes, the selection, the tool or a view option
+    hovered = Signal()
+    selected = Signal()  # something else was selected, or nothing
+    judged = Signal()
+    hinted = Signal(str)  # why nothing happened
+
+    def __init__(self, labelling: Labelling, detections: Detections, player: Player, parent: QObject) -> None:
+        super().__init__(parent)
+        self._labelling, self._detections, self._player = labelling, detections, player
+        self.tool = self._earlier_tool = Tool.PRUNE
+        self.before_held = self.comparing = False
+        self.trails = True
+        self.shapes: list[Shape] = []
+        self.shown: Boxes | None = None  # this frame's detections over the threshold; None until detected
+        self.doubts = _NOTHING  # moving things with no box
+        self.hover: Shape | None = None
+        self.selection = _NOTHING  # a box of each selected tracklet, on any frame
+        self.own: Shape | None = None  # or a drawn or imported box
+        self.current: list[Shape] = []  # the shapes that show the selection on this frame
+        for signal in (labelling.changed, detections.changed, detections.threshold_changed, player.shown):
+            signal.connect(self.refresh)
+        detections.tracked.connect(self._retrack)
+
+    @property
+    def frame(self) -> int:
+        """The frame on show, which trails the playhead while a seek is on its way."""
+        return self._player.picture.number if self._player.picture else self._player.frame
+
+    def set_tool(self, tool: Tool) -> None:
+        if self.tool in (Tool.PRUNE, Tool.SELECT):
+            self._earlier_tool = self.tool
+        self.tool = tool
+        self.changed.emit()
+
+    def put_tool_down(self) -> None:
+        if self.tool in (Tool.DRAW, Tool.IGNORE):
+            self.set_tool(self._earlier_tool)
+
+    def set_view(self, **options: bool) -> None:
+        """Any of `before_held`, `comparing` and `trails`."""
+        vars(self).update(options)
+        self.refresh()
+
+    def set_doubts(self, boxes: Boxes) -> None:
+        self.doubts = boxes
+        self.refresh()
+
+    def set_hover(self, shape: Shape | None) -> None:
+        if shape is not self.hover:
+            self.hover = shape
+            self.hovered.emit()
+
+    def select(self, boxes: Boxes = _NOTHING, own: Shape | None = None) -> None:
+        self.selection, self.own = self._detections.tracks.identify(boxes), own
+        self.hover = None
+        self.refresh()
+        self.selected.emit()
+
+    def select_shape(self, shape: Shape, extend: bool = False) -> None:
+        if shape.own:
+            self.select(own=shape)
+        else:
+            self.select(Boxes.join([self.selection, shape.box]) if extend else shape.box)
+
+    def select_next(self, step: int) -> None:
+        """The next box from left to right."""
+        if ordered := sorted(self.shapes, key=lambda shape: shape.xywh[0]):
+            at = ordered.index(self.current[0]) if self.current else -1 if step > 0 else 0
+            self.select_shape(ordered[(at + step) % len(ordered)])
+
+    def refresh(self) -> None:
+        frame, marks = self.frame, self._labelling.on(self.frame)
+        layer, found = self._detections.on(frame, before=self.before_held)
+        self.shown = None if found is None else self._outside_regions(found[:_MOST_BOXES])
+        poses = layer.detector.card.poses if layer else ()
+        carried = self._labelling.marks.between_keyframes.on(frame)
+        shapes = frame_shapes(marks, carried, self.shown or _NOTHING, poses)
+        if self.comparing and not self.before_held:
+            shapes = self._with_changes(shapes)
+        boxed = Boxes.join(shape.box for shape in shapes)
+        doubts = self._outside_regions(self.doubts.on(frame))
+        if len(doubts):
+            shapes += plain_shapes(doubts[~touches(doubts, boxed, 0.2)], Look.DOUBT)
+        self.current = self._selected_among(shapes)
+        if not self.current and len(self.selection) == 1:
+            self.current = plain_shapes(self._selected_here(), Look.DOUBT)
+            shapes += self.current
+        self.shapes = label_shapes(self._labelling.regions) + shapes
+        if self.own and self.own.look is Look.IGNORED:
+            self.current = [shape for shape in self.shapes if shape.mark == self.own.mark]
+        if hover := self.hover:
+            same = (shape for shape in self.shapes if np.array_equal(shape.xywh, hover.xywh))
+            self.hover = next(same, None)
+        self.changed.emit()
+
+    def judge(self, kind: Kind | None, shape: Shape | None = None) -> None:
+        """A verdict on `shape`, or else on the box under the pointer, or else on the selection."""
+        shape = shape or self._target()
+        if shape and shape.own:
+            self._judge_own(shape, kind)
+            return
+        boxes = self._detections.tracks.identify(shape.box) if shape else self.selection
+        if not len(boxes):
+            self.hinted.emit("Point at a box or select one first.")
+            return
+        # A bad fit says nothing of other frames, and what is said on a check frame must not be learnt from.
+        checks = list(self._labelling.marks.frames(Kind.CHECK))
+        spreading = boxes[~np.isin(boxes.frame, checks)] if kind is not Kind.MISPLACED else _NOTHING
+        self._labelling.do(edits.judge, boxes, kind, self._detections.tracks.paths(spreading.track))
+        if not shape or shape in self.current:
+            self.judged.emit()
+
+    def click(self, shape: Shape) -> None:
+        """What a click does in prune mode."""
+        if shape.own:
+            self.select_shape(shape)
+        elif shape.look is Look.DOUBT:
+            self.judge(Kind.OBJECT, shape)
+        else:
+            self.judge(None if shape.look is Look.FALSE_ALARM else Kind.REJECT, shape)
+
+    def draw(self, xywh: np.ndarray, track: int | None = None) -> None:
+        if self.tool is Tool.IGNORE:
+            edit = self._labelling.do(edits.ignore_region, xywh)
+        else:
+            edit = self._labelling.do(edits.draw, self.frame, xywh, track)
+        self.put_tool_down()
+        if edit:
+            self.select_shape(label_shapes(edit.added)[0])
+
+    def reshape(self, shape: Shape, xywh: np.ndarray) -> None:
+        """A label moves. A detection stays as it is, and gets a drawn box where it should have been."""
+        if shape.mark is None:
+            self.draw(xywh, int(shape.box.track[0]) if shape.look is Look.CARRIED else None)
+        elif edit := self._labelling.do(edits.move, shape.mark, xywh):
+            self.select_shape(label_shapes(edit.added)[0])
+
+    def nudge(self, change: tuple[int, int, int, int]) -> None:
+        """Moves or resizes the selected box, in steps that suit its size."""
+        if shape := self._one_selected():
+            step = max(round(float(shape.xywh[3]) / 40), 1)
+            xywh = shape.xywh + step * np.array(change)
+            self.reshape(shape, np.append(xywh[:2], np.maximum(xywh[2:], 2)))
+
+    def carry(self) -> None:
+        """Puts a keyframe of the selected drawn box on this frame."""
+        if self.own and self.own.look in (Look.DRAWN, Look.CARRIED):
+            self.draw((self.current or [self.own])[0].xywh, int(self.own.box.track[0]))
+        else:
+            self.hinted.emit("Draw a box or select a drawn one, go to another frame, then carry it there.")
+
+    def name_pose(self, shape: Shape, name: str) -> None:
+        if shape.mark is None or shape.look not in (Look.CORRECT, Look.DRAWN):
+            self.judge(Kind.OBJECT, shape)
+        here = self._labelling.on(self.frame).of_kind(Kind.OBJECT)
+        self._labelling.do(edits.name_pose, here.id[touches(here.boxes, shape.box, edits.SAME_BOX)], name)
+
+    def split(self) -> None:
+        shape = self._target()
+        box = self._detections.tracks.identify(shape.box) if shape else _NOTHING
+        if len(self._detections.tracks.paths(box.track).on(range(self.frame))):
+            self._labelling.do(edits.split, box)
+        else:
+            self.hinted.emit(
+                "Select a tracklet, go to the frame where it jumps to something else, then split."
+            )
+
+    def join(self) -> None:
+        paths = [path for _, path in self._detections.tracks.paths(self.selection.track).by_track()]
+        if len(paths) == 2:
+            early, late = sorted(paths, key=lambda path: path.frame[0])
+            self._labelling.do(edits.join, early[len(early) - 1], late[0])
+        else:
+            self.hinted.emit("Select two tracklets to join: hold Ctrl and click each.")
+
+    def confirm_frame(self, kind: Kind) -> None:
+        """Marks the frame as pruned or complete; if it is so already, takes that back."""
+        self._player.set_playing(False)
+        if self._labelling.is_marked(self.frame, kind):
+            self._labelling.do(edits.reopen, self.frame)
+        elif self.shown is None:
+            self.hinted.emit("Wait a moment: this frame has not been searched yet.")
+        else:
+            self._labelling.do(edits.prune if kind is Kind.PRUNED else edits.complete, self.frame, self.shown)
+
+    def pointed_at(self) -> Shape | None:
+        shape = self._target()
+        if not shape:
+            self.hinted.emit("Point at a box or select one first.")
+        return shape
+
+    def _target(self) -> Shape | None:
+        if len(self.selection) > 1:
+            return None
+        return self.hover or (self.current[0] if self.current else None)
+
+    def _one_selected(self) -> Shape | None:
+        if len(self.current) != 1:
+            self.hinted.emit("Select a box on this frame first.")
+            return None
+        return self.current[0]
+
+    def _judge_own(self, shape: Shape, kind: Kind | None) -> None:
+        if shape.look is Look.CARRIED and kind is Kind.OBJECT:
+            self.draw(shape.xywh, int(shape.box.track[0]))
+        elif shape.mark is None:
+            self.hinted.emit("This box lies between two keyframes. Move it, or delete a keyframe.")
+        elif kind is not Kind.OBJECT:
+            self._labelling.do(edits.delete, [shape.mark])
+            self.select()
+
+    def _retrack(self) -> None:
+        self.selection = self._detections.tracks.identify(self.selection)
+        self.refresh()
+
+    def _outside_regions(self, boxes: Boxes) -> Boxes:
+        regions = self._labelling.regions.boxes
+        return boxes[covered(boxes.xywh, regions.xywh).max(axis=1) < SAME_OBJECT] if len(regions) else boxes
+
+    def _selected_here(self) -> Boxes:
+        """The selected boxes on this frame, or else where their tracklets are now."""
+        picked = self.selection.on(self.frame)
+        here = self._detections.tracks.between(self.frame, self.frame)
+        return Boxes.join(
+            [picked, here[np.isin(here.track, np.setdiff1d(self.selection.track, picked.track))]]
+        )
+
+    def _selected_among(self, shapes: list[Shape]) -> list[Shape]:
+        if own := self.own:
+            track = own.box.track[0]
+            tied = (s for s in shapes if s.own and track != NONE and s.box.track[0] == track)
+            return [shape for shape in shapes if own.mark is not None and shape.mark == own.mark] or list(
+                tied
+            )
+        if not len(self.selection):
+            return []
+        others = [shape for shape in shapes if not shape.own]
+        rows = closest(self._selected_here(), Boxes.join(shape.box for shape in others), SAME_OBJECT)
+        return [others[row] for row in np.unique(rows[rows >= 0])]
+
+    def _with_changes(self, shapes: list[Shape]) -> list[Shape]:
+        pair = self._detections.both_on(self.frame)
+        if not pair:
+            return shapes
+        found = changes(*pair, -np.inf, -np.inf, known(self._labelling.on(self.frame)))
+        kinds = (
+            (found.removed, Look.REMOVED, "removed"),
+            (found.unjudged_gone, Look.REMOVED, "gone"),
+            (found.gained, Look.GAINED, "gained"),
+            (found.unjudged_new, Look.GAINED, "new"),
+            (found.added, Look.FALSE_ALARM, "new"),
+            (found.lost, Look.LOST, "lost"),
+        )
+        marked = Boxes.join(boxes for boxes, _, _ in kinds)
+        unchanged = [shape for shape in shapes if not touches(shape.box, marked, SAME_OBJECT)[0]]
+        return unchanged + [shape for kind in kinds for shape in plain_shapes(*kind)]

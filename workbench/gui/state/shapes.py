@@ -1,0 +1,84 @@
+"""What is drawn on a frame: labels and detections, merged into one list of shapes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import numpy as np
+
+from workbench.core.boxes import NONE, Boxes
+from workbench.core.pairs import closest, touches
+from workbench.project.edits import SAME_BOX
+from workbench.project.marks import SAME_OBJECT, VERDICTS, Kind, Marks, Origin
+
+
+class Look(Enum):
+    DETECTION = auto()
+    CORRECT = auto()
+    DRAWN = auto()
+    CARRIED = auto()  # between two keyframes
+    FALSE_ALARM = auto()
+    WRONG_BOX = auto()
+    IGNORED = auto()
+    DOUBT = auto()  # something with no box, or a candidate under the threshold
+    REMOVED = auto()  # this and the next two compare before with after
+    GAINED = auto()
+    LOST = auto()
+
+
+VERDICT_LOOKS = {
+    Kind.OBJECT: Look.CORRECT,
+    Kind.REJECT: Look.FALSE_ALARM,
+    Kind.MISPLACED: Look.WRONG_BOX,
+    Kind.IGNORED: Look.IGNORED,
+    Kind.REGION: Look.IGNORED,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    box: Boxes  # one row. For DRAWN and CARRIED shapes, `track` ties the keyframes together
+    look: Look
+    text: str = ""
+    mark: int | None = None  # the stored mark that it shows
+    own: bool = False  # drawn or imported, as against a verdict on a detection
+
+    @property
+    def xywh(self) -> np.ndarray:
+        return self.box.xywh[0]
+
+
+def plain_shapes(boxes: Boxes, look: Look, text: str = "") -> list[Shape]:
+    return [Shape(boxes[row : row + 1], look, text) for row in range(len(boxes))]
+
+
+def label_shapes(marks: Marks) -> list[Shape]:
+    shapes = []
+    for row in range(len(marks)):
+        kind, origin, pose = Kind(marks.kind[row]), marks.origin[row], marks.boxes.pose[row]
+        look = Look.DRAWN if (kind, origin) == (Kind.OBJECT, Origin.DRAWN) else VERDICT_LOOKS[kind]
+        text = "" if pose == NONE else marks.poses[pose]
+        own = origin in (Origin.DRAWN, Origin.IMPORTED)
+        shapes.append(Shape(marks.boxes[row : row + 1], look, text, int(marks.id[row]), own))
+    return shapes
+
+
+def frame_shapes(marks: Marks, carried: Boxes, detections: Boxes, poses: tuple[str, ...]) -> list[Shape]:
+    """From one frame's marks, carried boxes and detections. A judged detection shows as its verdict."""
+    marks = marks.of_kind(*VERDICTS)
+    # A rejection that spread here is of no more interest once the detector has stopped firing there.
+    gone = marks.is_spread & (marks.kind != Kind.OBJECT) & ~touches(marks.boxes, detections, SAME_OBJECT)
+    marks = marks[~gone]
+    verdicts = marks[~np.isin(marks.origin, (Origin.DRAWN, Origin.IMPORTED))].boxes
+    claimed = closest(verdicts, detections, SAME_OBJECT)
+    judged = np.isin(np.arange(len(detections)), claimed) | touches(detections, verdicts, SAME_BOX)
+    shapes = []
+    for row in np.flatnonzero(~judged):
+        box = detections[row : row + 1]
+        shapes.append(Shape(box, Look.DETECTION, poses[box.pose[0]] if 0 <= box.pose[0] < len(poses) else ""))
+    return (
+        shapes
+        + label_shapes(marks)
+        + [Shape(carried[row], Look.CARRIED, own=True) for row in range(len(carried))]
+    )

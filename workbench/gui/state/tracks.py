@@ -1,0 +1,51 @@
+"""Tracked detections, indexed so that the GUI thread finds a frame or a tracklet without a scan."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from workbench.core.boxes import NONE, Boxes
+from workbench.core.pairs import closest
+from workbench.project.marks import SAME_OBJECT
+from workbench.tracking.tracklets import Tracklets, in_track_order
+
+
+@dataclass(frozen=True, eq=False)
+class Tracks:
+    boxes: Boxes  # in frame order
+    table: Tracklets
+    _order: np.ndarray  # the rows of `boxes`, by tracklet and then by frame
+    _starts: np.ndarray  # where each tracklet begins in `_order`
+
+    @classmethod
+    def of(cls, tracked: Boxes) -> Tracks:
+        boxes = tracked[np.argsort(tracked.frame, kind="stable")]
+        table = Tracklets.of(boxes)
+        return cls(boxes, table, in_track_order(boxes), np.cumsum(table.count) - table.count)
+
+    def between(self, first: int, last: int) -> Boxes:
+        # Keys of another type would make numpy convert the whole column.
+        start, stop = self.boxes.frame.searchsorted(np.array([first, last + 1], np.int32))
+        return self.boxes[start:stop]
+
+    def rows(self, tracks: np.ndarray) -> np.ndarray:
+        """The rows of these tracklets in `table`."""
+        return self.table.id.searchsorted(tracks)
+
+    def paths(self, tracks: np.ndarray) -> Boxes:
+        """Every box of these tracklets, by tracklet and then by frame."""
+        rows = self.rows(np.unique(tracks[tracks != NONE]))
+        counts = self.table.count[rows]
+        within = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+        return self.boxes[self._order[np.repeat(self._starts[rows], counts) + within]]
+
+    def identify(self, boxes: Boxes) -> Boxes:
+        """The boxes, each with the tracklet that it lies on, or NONE. Tracking anew changes the ids."""
+        near = self.between(boxes.frame.min(), boxes.frame.max()) if len(boxes) else boxes
+        tracks = np.append(near.track, np.int32(NONE))[closest(boxes, near, SAME_OBJECT)]
+        return replace(boxes, track=tracks)
+
+
+NO_TRACKS = Tracks.of(Boxes.of())

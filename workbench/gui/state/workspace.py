@@ -1,0 +1,130 @@
+"""An open project: all of its models, wired together."""
+
+from __future__ import annotations
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from workbench.gui.jobs import Job
+from workbench.gui.state.detections import Detections
+from workbench.gui.state.findings import Findings
+from workbench.gui.state.guide import Guide
+from workbench.gui.state.labelling import Labelling
+from workbench.gui.state.learning import Learning
+from workbench.gui.state.overview import Overview
+from workbench.gui.state.player import Player
+from workbench.gui.state.review import Review
+from workbench.gui.state.thumbnails import Thumbnails
+from workbench.project.marks import Kind
+from workbench.project.store import Project
+from workbench.video.base import Video
+
+
+class Workspace(QObject):
+    told = Signal(str)  # a passing remark
+    failed = Signal(str)  # a sentence that stays until it is dismissed
+    closed = Signal()  # every thread has ended
+
+    def __init__(self, project: Project, video: Video, parent: QObject) -> None:
+        super().__init__(parent)
+        self.project, self.video = project, video
+        self.player = Player(video, max(video.estimated_count, 1), self)
+        self.labelling = Labelling(project, self)
+        self.detections = Detections(self.labelling, video, self.player, self)
+        self.overview = Overview(self.labelling, self.detections, self.player, self)
+        self.review = Review(self.labelling, self.detections, self.player, self)
+        self.guide = Guide(self.labelling, self.detections, self.overview, self.review, self.player, video)
+        self.learning = Learning(self.labelling, self.detections, self.player, video, self)
+        self.findings = Findings(self.labelling, self.detections, self)
+        self.thumbnails = Thumbnails(video, self)
+        self.files = Job(self)  # imports and exports
+        self.indexing = Job(self)
+        self._damage_told = 0
+        self._keeping = QTimer(self, singleShot=True, interval=400)
+        self._keeping.timeout.connect(self.keep_threshold)
+        self._ending = QTimer(self, interval=10)
+        self._ending.timeout.connect(self.finish_closing)
+        self.detections.threshold_changed.connect(self._keeping.start)
+        self.labelling.failed.connect(self.failed)
+        self.labelling.edited.connect(self.told)
+        self.review.hinted.connect(self.told)
+        for job in self.findChildren(Job):
+            job.failed.connect(self.failed)
+            job.changed.connect(self._tell_damage)
+
+    @property
+    def object_name(self) -> str:
+        base = self.detections.before
+        return base.detector.card.object_name if base else "person"
+
+    def start(self) -> None:
+        video = self.video
+        self.player.seek(self.project.settings.playhead)
+        self.detections.load()
+        self.indexing.submit(
+            video.index, lambda _: self.player.set_frame_count(video.frame_count), "Counting frames"
+        )
+
+    def close(self) -> None:
+        """Stops all work, without waiting for it. The project stays open for its owner, until `closed`."""
+        self.player.set_playing(False)
+        self.keep_threshold()
+        if self.player.frame != self.project.settings.playhead:
+            self.labelling.store(playhead=self.player.frame)
+        for job in self.findChildren(Job):
+            job.close()
+        for timer in self.findChildren(QTimer):
+            timer.stop()
+        self._ending.start()
+
+    def finish_closing(self, wait: bool = False) -> None:
+        jobs = self.findChildren(Job)
+        if self._ending.isActive() and all(job.wait() if wait else not job.isRunning() for job in jobs):
+            self._ending.stop()
+            self.video.close()
+            self.closed.emit()
+            self.deleteLater()
+
+    def undo(self, again: bool = False) -> None:
+        """Undoes or redoes, and goes to where that can be seen."""
+        edit = self.labelling.redo() if again else self.labelling.undo()
+        if not edit:
+            return
+        self.review.select()
+        seen_here = any(
+            (marks.boxes.frame == self.player.frame).any() for marks in (edit.added, edit.removed)
+        )
+        if edit.frame and not seen_here:
+            self.player.show(edit.frame)
+
+    def shift_threshold(self, steps: int) -> None:
+        """By a fortieth of the range of the scores, whatever scale they are on."""
+        if not (layer := self.detections.in_use):
+            return
+        curve, own = self.learning.curves.in_use, layer.detector.card.threshold
+        scores = curve.thresholds if curve else self.detections.tracks.table.best_score
+        low, high = float(scores.min(initial=min(own, 0))), float(scores.max(initial=max(own, 1)))
+        self.detections.set_threshold(
+            min(max(self.detections.threshold + steps * (high - low) / 40, low), high)
+        )
+
+    def frame_note(self) -> str:
+        """What to know about the frame on show."""
+        review, detections = self.review, self.detections
+        layer, _ = detections.on(review.frame, review.before_held)
+        notes = {
+            "Searching…": layer is None,
+            "Before adaptation": detections.after is not None and layer is detections.before,
+            "Check frame": self.labelling.is_marked(review.frame, Kind.CHECK),
+            "Labelled in full": self.labelling.is_marked(review.frame, Kind.COMPLETE),
+            "Pruned": self.labelling.is_marked(review.frame, Kind.PRUNED),
+        }
+        return " · ".join(note for note, holds in notes.items() if holds)
+
+    def keep_threshold(self) -> None:
+        if self.detections.chosen_threshold != self.project.settings.threshold:
+            self.labelling.store(threshold=self.detections.chosen_threshold)
+
+    def _tell_damage(self) -> None:
+        if len(damage := self.video.damage) > self._damage_told:
+            self._damage_told = len(damage)
+            self.failed.emit(" ".join(damage[:3]))

@@ -1,0 +1,96 @@
+"""Colours, the style sheet and icons, light and dark."""
+
+from dataclasses import asdict, dataclass
+from functools import cache
+from string import Template
+
+import qtawesome
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QBrush, QColor, QIcon, QPalette
+from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
+
+from workbench.core.files import bundled
+
+# Marks lie on footage, so both themes share them. They follow Okabe and Ito's palette, which stays
+# distinct under the common kinds of colour blindness, and each mark also has a shape of its own.
+SKY = QColor("#56b4e9")
+GREEN = QColor("#1fc99a")
+VERMILION = QColor("#f26b21")
+YELLOW = QColor("#f0e442")
+PINK = QColor("#f08fc8")
+GREY = QColor("#b4bac4")
+INK = QColor("#10141a")
+
+
+@dataclass(frozen=True)
+class Colours:
+    window: str
+    card: str
+    field: str
+    stage: str  # behind the picture
+    line: str
+    text: str
+    muted: str
+    accent: str
+    on_accent: str
+    tint: str  # behind what is selected
+    warning: str
+
+
+DARK = Colours(
+    window="#16191f", card="#1e222a", field="#2a303a", stage="#0e1014", line="#343b47", text="#e6e9ee",
+    muted="#98a1af", accent="#56b4e9", on_accent="#08131c", tint="#24425a", warning="#f5b85a",
+)  # fmt: skip
+LIGHT = Colours(
+    window="#f1f3f6", card="#ffffff", field="#e9edf2", stage="#dde1e7", line="#d0d6de", text="#1b212a",
+    muted="#5c6675", accent="#0072b2", on_accent="#ffffff", tint="#cfe6f7", warning="#9a5400",
+)  # fmt: skip
+
+
+def colours() -> Colours:
+    return LIGHT if QApplication.palette().window().color().lightness() > 128 else DARK
+
+
+def apply_theme(window: QWidget, chosen: Colours) -> None:
+    role = QPalette.ColorRole
+    palette = QPalette(QColor(chosen.field), QColor(chosen.window))
+    for colour, roles in {
+        chosen.text: (role.WindowText, role.Text, role.ButtonText, role.ToolTipText, role.HighlightedText),
+        chosen.card: (role.Base, role.AlternateBase, role.ToolTipBase),
+        chosen.muted: (role.PlaceholderText,),
+        chosen.tint: (role.Highlight,),
+        chosen.accent: (role.Accent, role.Link),
+    }.items():
+        for each in roles:
+            palette.setColor(each, QColor(colour))
+    for each in (role.WindowText, role.Text, role.ButtonText):
+        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(chosen.muted))
+    QApplication.setPalette(palette)
+    sheet = Template(bundled("resources/style.qss").read_text("utf-8"))
+    window.setStyleSheet(sheet.substitute(asdict(chosen), icons=bundled("resources/icons").as_posix()))
+    owners: list[QAction | QAbstractButton] = [*window.findChildren(QAction)]
+    for owner in [*owners, *window.findChildren(QAbstractButton)]:
+        if name := owner.property("glyph"):
+            set_icon(owner, name)
+
+
+def set_icon(owner: QAction | QAbstractButton, name: str) -> None:
+    """Gives it a Material Design icon that follows the theme."""
+    owner.setProperty("glyph", name)
+    owner.setIcon(icon(name, colours().on_accent if owner.property("role") == "primary" else colours().text))
+
+
+@cache
+def icon(name: str, colour: str) -> QIcon:
+    # Drawn once: qtawesome's own icons run Python on every repaint.
+    return QIcon(qtawesome.icon(f"mdi6.{name}", color=colour).pixmap(72, 72))
+
+
+def faded(colour: QColor | str, opacity: float) -> QColor:
+    changed = QColor(colour)
+    changed.setAlphaF(opacity)
+    return changed
+
+
+def hatching(colour: QColor | str) -> QBrush:
+    return QBrush(QColor(colour), Qt.BrushStyle.BDiagPattern)

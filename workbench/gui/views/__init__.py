@@ -1,0 +1,1 @@
+"""The parts of the window. Each shows models from `state` and passes the user's acts to them."""

@@ -1,0 +1,84 @@
+"""What adaptation changed, and the errors that are left, as thumbnails that lead to their frames."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from PySide6.QtWidgets import QWidget
+
+from workbench.core.boxes import Boxes
+from workbench.gui.state.findings import Finding
+from workbench.gui.state.shapes import Look
+from workbench.gui.state.tracks import NO_TRACKS, Tracks
+from workbench.gui.state.workspace import Workspace
+from workbench.gui.views.parts import chooser, claim_keys, column, counted, label
+from workbench.gui.views.tiles import TileGrid, film_round
+
+
+@dataclass(frozen=True, eq=False)
+class _EventTiles:
+    events: Tracks
+    boxes: Boxes
+    lengths: np.ndarray
+    look: Look
+    fps: float
+
+    def film(self, row: int) -> Boxes:
+        return film_round(self.boxes[row], self.events.paths(self.boxes.track[[row]]), self.fps)
+
+    def caption(self, row: int) -> str:
+        return counted(int(self.lengths[row]), "frame")
+
+    def badge(self, row: int) -> tuple[Look, str] | None:
+        return None if self.look is Look.DETECTION else (self.look, "")
+
+
+class ChangesView(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.kind = chooser(*(finding.title for finding in Finding), name="Show")
+        self.grid = TileGrid(workspace, "Changes")
+        self._meaning = label("", "muted", wrap=True)
+        self._shown: object = None
+        self.setLayout(column(self.kind, self.grid, self._meaning))
+        self.kind.currentIndexChanged.connect(self._fill)
+        self.grid.picked.connect(self._pick)
+        self.grid.released.connect(self._catch_up)
+        workspace.findings.changed.connect(self._catch_up)
+        self._fill()
+
+    def show_first(self) -> None:
+        """The first kind that has anything, which is the lost if there are any."""
+        counts = [self._workspace.findings.report.count(finding) for finding in Finding]
+        self.kind.setCurrentIndex(next((index for index, count in enumerate(counts) if count), 0))
+
+    def event(self, event: Any) -> bool:
+        return claim_keys(event, arrows_only=True) or super().event(event)
+
+    def _catch_up(self) -> None:
+        report = self._workspace.findings.report
+        for index, finding in enumerate(Finding):
+            self.kind.setItemText(index, f"{finding.title} ({report.count(finding):,})")
+        if report is not self._shown and not self.grid.held:
+            self._fill()
+
+    def _fill(self) -> None:
+        report = self._shown = self._workspace.findings.report
+        finding = list(Finding)[self.kind.currentIndex()]
+        events = report.events.get(finding, NO_TRACKS)
+        order = np.argsort(-events.table.count, kind="stable")
+        boxes = events.boxes[events.table.best_row[order]]
+        fps = self._workspace.player.fps
+        self.grid.set_tiles(_EventTiles(events, boxes, events.table.count[order], finding.look, fps))
+        self.grid.empty_text = (
+            "None." if finding in report.events else "Adapt first, then see here what changed."
+        )
+        so_far = f" From {report.share:.0%} of the footage so far." if report.share < 1 else ""
+        self._meaning.setText(finding.meaning + so_far)
+
+    def _pick(self) -> None:
+        if self.grid.tiles:
+            self.grid.select_in_window(self.grid.tiles.boxes[self.grid.selected_rows()])

@@ -1,0 +1,137 @@
+"""The gallery of tracklets: many verdicts' worth at once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from PySide6.QtWidgets import QWidget
+
+from workbench.core.boxes import NONE, Boxes
+from workbench.gui.state.labelling import Labelling
+from workbench.gui.state.overview import Survey
+from workbench.gui.state.shapes import VERDICT_LOOKS, Look
+from workbench.gui.state.workspace import Workspace
+from workbench.gui.views.parts import chooser, claim_keys, column, counted, label, row
+from workbench.gui.views.tiles import TileGrid, film_round
+from workbench.project.marks import Kind
+
+_BY_USE = "Most useful"
+SORTS: dict[str, Callable[[Survey], np.ndarray]] = {
+    _BY_USE: lambda survey: survey.verdict != NONE,
+    "Highest score": lambda survey: -survey.boxes.score,
+    "Lowest score": lambda survey: survey.boxes.score,
+    "Longest": lambda survey: survey.first - survey.last,
+    "Shortest": lambda survey: survey.last - survey.first,
+    "Earliest": lambda survey: survey.first,
+    "By verdict": lambda survey: survey.verdict,
+    "Most changed": lambda survey: -survey.disagreement,
+}
+FILTERS: dict[str, Callable[[Survey, float], np.ndarray]] = {
+    "All": lambda survey, fps: np.ones(len(survey.boxes), bool),
+    "No verdict": lambda survey, fps: survey.verdict == NONE,
+    "Correct": lambda survey, fps: survey.verdict == Kind.OBJECT,
+    "False alarms": lambda survey, fps: survey.verdict == Kind.REJECT,
+    "Wrong boxes": lambda survey, fps: survey.verdict == Kind.MISPLACED,
+    "Over threshold": lambda survey, fps: survey.is_shown,
+    "Under threshold": lambda survey, fps: ~survey.is_shown,
+    "1 s or longer": lambda survey, fps: survey.last - survey.first + 1 >= fps,
+    "Under 1 s": lambda survey, fps: survey.last - survey.first + 1 < fps,
+    "Changed": lambda survey, fps: survey.disagreement >= 0.5,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class _TrackletTiles:
+    survey: Survey
+    boxes: Boxes
+    leaders: np.ndarray  # each tile's row in the survey
+    tile_of: np.ndarray  # each survey row's tile, or NONE
+    sizes: np.ndarray  # tracklets in each tile
+    labelling: Labelling
+    fps: float
+
+    def members(self, tiles: list[int]) -> Boxes:
+        return self.survey.boxes[np.isin(self.tile_of, tiles)]
+
+    def film(self, row: int) -> Boxes:
+        if self.sizes[row] > 1:  # every one that a verdict would reach, held long enough to see
+            return self.members([row])[np.arange(4 * min(self.sizes[row], 40)) // 4]
+        return film_round(self.boxes[row], self.survey.tracks.paths(self.boxes.track[[row]]), self.fps)
+
+    def caption(self, row: int) -> str:
+        leader = self.leaders[row]
+        if self.survey.is_miss[leader]:
+            return "missed?"
+        seconds = (self.survey.last[leader] - self.survey.first[leader] + 1) / self.fps
+        length = (
+            f"{seconds:.1f}s"
+            if seconds < 10
+            else f"{seconds:.0f}s"
+            if seconds < 100
+            else f"{seconds / 60:.0f}m"
+        )
+        return f"{self.boxes.score[row]:.2f}  {length}"
+
+    def badge(self, row: int) -> tuple[Look, str] | None:
+        repeats = f"×{self.sizes[row]}" if self.sizes[row] > 1 else ""
+        box = self.boxes[row]
+        verdict = self.labelling.marks.verdicts(box)[0]
+        if verdict != NONE:
+            return VERDICT_LOOKS[verdict], repeats
+        return (Look.DETECTION, repeats) if repeats else None
+
+
+class Gallery(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.sort, self.filter = chooser(*SORTS, name="Sort by"), chooser(*FILTERS, name="Show")
+        self.grid = TileGrid(workspace, "Tracklets")
+        self._count = label("", "muted")
+        self._tiles: _TrackletTiles | None = None
+        self.setLayout(column(row(self.sort, self.filter), self.grid, self._count))
+        self.sort.currentIndexChanged.connect(self._fill)
+        self.filter.currentIndexChanged.connect(self._fill)
+        self.grid.picked.connect(self._pick)
+        self.grid.released.connect(self._catch_up)
+        workspace.overview.changed.connect(self._catch_up)
+        self._fill()
+
+    def event(self, event: Any) -> bool:
+        return claim_keys(event, arrows_only=True) or super().event(event)
+
+    def _catch_up(self) -> None:
+        stale = not self._tiles or self._tiles.survey is not self._workspace.overview.survey
+        if stale and not self.grid.held:
+            self._fill()
+
+    def _fill(self) -> None:
+        survey, fps = self._workspace.overview.survey, self._workspace.player.fps
+        if not survey:
+            self.grid.empty_text = "Tracklets appear here as detection goes on."
+            return
+        order = np.argsort(SORTS[self.sort.currentText()](survey), kind="stable")
+        rows = order[FILTERS[self.filter.currentText()](survey, fps)[order]]
+        keys = (8 * survey.group + survey.verdict)[rows] if self.sort.currentText() == _BY_USE else rows
+        _, firsts, group, sizes = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
+        by_place, tile_of = np.argsort(firsts), np.full(len(order), NONE)
+        tile_of[rows] = np.argsort(by_place)[group]
+        leaders = rows[firsts[by_place]]
+        self._tiles = _TrackletTiles(
+            survey, survey.boxes[leaders], leaders, tile_of, sizes[by_place], self._workspace.labelling, fps
+        )
+        self.grid.empty_text = (
+            "No tracklet fits this filter."
+            if len(order)
+            else "Nothing found so far. Drag round a missed object, or pick another detector or least height."
+        )
+        self.grid.set_tiles(self._tiles)
+        judged = np.count_nonzero(survey.verdict[rows] != NONE)
+        self._count.setText(f"{counted(len(rows), 'tracklet')}, {judged:,} judged")
+
+    def _pick(self) -> None:
+        if self._tiles:
+            self.grid.select_in_window(self._tiles.members(self.grid.selected_rows()))

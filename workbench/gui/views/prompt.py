@@ -1,0 +1,110 @@
+"""The line under the picture that says what to do now, with a button for each answer."""
+
+from __future__ import annotations
+
+from PySide6.QtWidgets import QFrame, QPushButton
+
+from workbench.core.boxes import NONE
+from workbench.gui.keys import KeyMap
+from workbench.gui.state.review import Tool
+from workbench.gui.state.shapes import Look
+from workbench.gui.state.workspace import Workspace
+from workbench.gui.views.parts import button, counted, label, row, set_role, yielding
+
+_TOOL_HINTS = {
+    Tool.PRUNE: "Click a false alarm to remove it. Drag round anything missed.",
+    Tool.SELECT: "Click a box to select it. Drag it or its edges to correct it.",
+    Tool.DRAW: "Drag round the missed object, head to foot.",
+    Tool.IGNORE: "Drag round a region that should count neither way, on any frame.",
+}
+_VERDICTS = {"correct": "Correct", "false_alarm": "False alarm", "wrong_box": "Wrong box"}
+_ORDER = (
+    *_VERDICTS,
+    "question",
+    "split",
+    "join",
+    "keyframe",
+    "pose",
+    "delete",
+    "pruned",
+    "complete",
+    "check_frame",
+)
+_Offer = tuple[str, dict[str, str]]  # the words, and a button's title by command
+
+
+class Prompt(QFrame):
+    def __init__(self, workspace: Workspace, keys: KeyMap) -> None:
+        super().__init__()
+        self._workspace, self._keys = workspace, keys
+        self.text = label(wrap=True)
+        self.buttons: dict[str, QPushButton] = {name: button("", keys[name].trigger) for name in _ORDER}
+        layout = row(*self.buttons.values(), gap=4)
+        layout.insertWidget(0, yielding(self.text), 1)
+        layout.setContentsMargins(10, 0, 6, 0)
+        self.setLayout(layout)
+        self.setFixedHeight(max(42, 2 * self.fontMetrics().height() + 8))
+        self._shown: object = None
+        for signal in (
+            workspace.review.changed,
+            workspace.guide.changed,
+            workspace.player.changed,
+            keys.changed,
+        ):
+            signal.connect(self._follow)
+        self._follow()
+
+    def _follow(self) -> None:
+        guide = self._workspace.guide
+        words, titles = self._offer()
+        shown = words, {name: f"{title}   {self._keys.key(name)}" for name, title in titles.items()}
+        if shown == self._shown:
+            return
+        self._shown = shown
+        self.text.setText(words)
+        set_role(self, "notice" if guide.asking or guide.checking else "card")
+        for name, each in self.buttons.items():
+            each.setText(shown[1].get(name, ""))
+            each.setToolTip(self._keys[name].toolTip())
+            each.setVisible(name in titles)
+
+    def _offer(self) -> _Offer:
+        review, guide = self._workspace.review, self._workspace.guide
+        if review.tool in (Tool.DRAW, Tool.IGNORE):
+            return _TOOL_HINTS[review.tool], {}
+        if guide.asking:
+            name = self._workspace.object_name
+            answers = {
+                "correct": "Yes",
+                "false_alarm": "No",
+                "wrong_box": "Yes, wrong box",
+                "question": "Skip",
+            }
+            return f"Is this {'an' if name[:1] in 'aeiou' else 'a'} {name}?", answers
+        if guide.checking:
+            left = len(self._workspace.labelling.marks.pending_checks)
+            words = f"{left} to check. Click false alarms away and draw all that is missed. ? marks movement."
+            return words, {"complete": "All correct now", "check_frame": "Later"}
+        if review.own:
+            if review.own.look is Look.IGNORED:
+                return "Whatever lies in here counts neither way.", {"delete": "Delete"}
+            words = (
+                "Drag it or its edges to adjust." if review.current else "Carry your box here, then move it."
+            )
+            return words, {"keyframe": "Carry here", "pose": "Pose", "delete": "Delete"}
+        if len(review.selection):
+            return self._selection_offer()
+        return _TOOL_HINTS[review.tool], {"pruned": "The rest is correct"}
+
+    def _selection_offer(self) -> _Offer:
+        selection, tracks = self._workspace.review.selection, self._workspace.detections.tracks
+        if len(selection) > 1:
+            return counted(len(selection), "tracklet"), _VERDICTS | (
+                {"join": "Join"} if len(selection) == 2 else {}
+            )
+        if selection.track[0] == NONE:
+            return "One box", _VERDICTS
+        (at,) = tracks.rows(selection.track)
+        return f"Tracklet, frames {tracks.table.first[at]:,}–{tracks.table.last[at]:,}", _VERDICTS | {
+            "split": "Split"
+        }

@@ -1,0 +1,87 @@
+"""The curves, the operating point and what they rest on."""
+
+from __future__ import annotations
+
+import numpy as np
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtWidgets import QGridLayout, QStackedLayout, QTabBar, QWidget
+
+from workbench.gui.state.workspace import Workspace
+from workbench.gui.views.parts import STRETCH, button, column, label, row, set_role
+from workbench.gui.views.plots import ClicksPlot, MissRatePlot, PrecisionPlot
+
+_NO_CURVE = "A curve needs something to measure on. Mark some boxes as correct, or label a few check frames."
+_UNKNOWN = "–"
+
+
+class Results(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, self._learning, self._detections = (
+            workspace,
+            workspace.learning,
+            workspace.detections,
+        )
+        self.tabs = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
+        for name in ("Precision", "Miss rate", "Clicks"):
+            self.tabs.addTab(name)
+        self.precision, self.miss_rate, self.clicks = PrecisionPlot(), MissRatePlot(), ClicksPlot()
+        self._empty = label(_NO_CURVE, "muted", wrap=True)
+        self._empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._pages = QStackedLayout()
+        for page in (self.precision, self.miss_rate, self.clicks, self._empty):
+            self._pages.addWidget(page)
+        self.figures = {
+            name: label(_UNKNOWN, "heading") for name in ("Precision", "Recall", "False / hour", "Threshold")
+        }
+        grid = QGridLayout()
+        grid.setVerticalSpacing(0)
+        for place, (name, figure) in enumerate(self.figures.items()):
+            grid.addWidget(figure, 0, place)
+            grid.addWidget(label(name, "small"), 1, place)
+        self.figures["False / hour"].setToolTip("False tracklets an hour. It takes check frames to tell.")
+        self.reset = button("Reset threshold", lambda: self._detections.set_threshold(None), "link")
+        self.evidence = label("", "small", wrap=True)
+        layout = column(row(self.tabs, STRETCH, self.reset), self._pages, grid, self.evidence, gap=4)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+        self.tabs.currentChanged.connect(self._draw)
+        self.precision.picked.connect(self._detections.set_threshold)
+        self._learning.changed.connect(self._draw)
+        self._detections.threshold_changed.connect(self._show_point)
+        workspace.findings.changed.connect(self._show_point)
+        self._draw()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange and self.isVisible():
+            self._draw()
+
+    def _draw(self) -> None:
+        curves = self._learning.curves
+        self._pages.setCurrentIndex(self.tabs.currentIndex() if curves.in_use else 3)
+        page = self._pages.currentWidget()
+        if page is self.clicks:
+            scored = [
+                (run.clicks, run.before.ap, run.after.ap)
+                for run in self._learning.runs
+                if run.before and run.after
+            ]
+            self.clicks.show_runs(*np.array(sorted(scored, key=lambda run: run[0])).reshape(-1, 3).T)
+        elif isinstance(page, PrecisionPlot | MissRatePlot):
+            page.show_curves(curves.before, curves.after)
+        support = curves.in_use.support if curves.in_use else None
+        self.evidence.setText(f"{support.describe()} {curves.basis}".strip() if support else "")
+        set_role(self.evidence, "caution" if support and support.thin else "small")
+        self._show_point()
+
+    def _show_point(self) -> None:
+        curve, threshold = self._learning.curves.in_use, self._detections.threshold
+        point, per_hour = curve and curve.at(threshold), self._workspace.findings.report.per_hour
+        self.precision.show_threshold(threshold)
+        self.figures["Precision"].setText(f"{point.precision:.0%}" if point else _UNKNOWN)
+        self.figures["Recall"].setText(f"{point.recall:.0%}" if point else _UNKNOWN)
+        self.figures["False / hour"].setText(
+            _UNKNOWN if per_hour is None else f"≈ {float(f'{per_hour:.2g}'):,.0f}"
+        )
+        self.figures["Threshold"].setText(f"{threshold:.2f}")
+        self.reset.setVisible(self._detections.chosen_threshold is not None)

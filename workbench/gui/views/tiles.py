@@ -1,0 +1,223 @@
+"""A grid of thumbnails that play on hover. Only those in view are ever decoded or painted."""
+
+from __future__ import annotations
+
+from typing import Any, Protocol
+
+import numpy as np
+from PySide6.QtCore import QEvent, QRect, QRectF, QSize, QStringListModel, Qt, QTimer, Signal
+from PySide6.QtGui import QColor, QKeySequence, QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent
+from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate
+
+from workbench.core.boxes import Boxes
+from workbench.gui.state.shapes import Look
+from workbench.gui.state.thumbnails import Thumbnails
+from workbench.gui.state.workspace import Workspace
+from workbench.gui.theme import colours, faded
+from workbench.gui.views.painting import STYLES, draw_badge, fill_round, small_font
+from workbench.gui.views.parts import claim_keys
+
+_LEAST_WIDTH = 66
+_CAPTION = 16
+_FILM_MS = 100
+_FILM_SECONDS = 4
+
+
+class Tiles(Protocol):
+    @property
+    def boxes(self) -> Boxes: ...
+
+    def film(self, row: int) -> Boxes: ...
+
+    def caption(self, row: int) -> str: ...
+
+    def badge(self, row: int) -> tuple[Look, str] | None: ...
+
+
+def film_round(box: Boxes, path: Boxes, fps: float) -> Boxes:
+    """A few seconds of a tracklet, round one of its boxes, at about the speed of life."""
+    near = path[np.abs(path.frame - box.frame[0]) <= _FILM_SECONDS * fps / 2]
+    return near[:: max(round(fps * _FILM_MS / 1000), 1)] if len(near) > 8 else near
+
+
+class TileGrid(QListView):
+    picked = Signal()  # the user changed the selection
+    released = Signal()  # no longer `held`
+
+    def __init__(self, workspace: Workspace, name: str) -> None:
+        super().__init__()
+        self.tiles: Tiles | None = None
+        self.empty_text = ""
+        self._quiet = self._pointed_at = False
+        self._workspace, self._thumbnails = workspace, workspace.thumbnails
+        # Blank rows in a C++ model: one in Python would be called for every row at each layout.
+        self._rows = QStringListModel(self)
+        self.setModel(self._rows)
+        self.setItemDelegate(_Delegate(self))
+        self.setAccessibleName(name)
+        self.setFlow(QListView.Flow.LeftToRight)
+        self.setWrapping(True)
+        self.setUniformItemSizes(True)
+        self.setResizeMode(QListView.ResizeMode.Adjust)
+        self.setSelectionMode(QListView.SelectionMode.ExtendedSelection)
+        self.setSelectionRectVisible(True)
+        self.setEditTriggers(QListView.EditTrigger.NoEditTriggers)
+        self.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.setMouseTracking(True)
+        self._hovered, self._film, self._film_step = -1, Boxes.of(), 0
+        self._film_timer = QTimer(self, interval=_FILM_MS)
+        self._film_timer.timeout.connect(self._roll)
+        self._wanted: list[int] = []
+        self._thumbnails.arrived.connect(self.viewport().update)
+        workspace.labelling.changed.connect(self.viewport().update)
+        workspace.review.selected.connect(self._selected_elsewhere)
+        workspace.review.judged.connect(self._judged)
+
+    @property
+    def held(self) -> bool:
+        """The user is at work here, so the tiles must not move."""
+        in_use = self._pointed_at or self.selectionModel().hasSelection()
+        return in_use and self._rows.rowCount() > 0
+
+    def select_in_window(self, boxes: Boxes) -> None:
+        """Makes these the window's selection, and shows the frame of the tile that was picked last."""
+        self._quiet = True
+        if self.tiles and len(boxes) and self.currentIndex().isValid():
+            self._workspace.player.show(self.tiles.boxes.frame[self.currentIndex().row()])
+        self._workspace.review.select(boxes)
+        self._quiet = False
+
+    def _selected_elsewhere(self) -> None:
+        if not self._quiet:
+            self.unselect()
+            self.released.emit()
+
+    def _judged(self) -> None:
+        if len(self.selected_rows()) > 1:
+            self._workspace.review.select()
+
+    def set_tiles(self, tiles: Tiles | None) -> None:
+        self.tiles = tiles
+        self.unselect()
+        self._hover(-1)
+        extra = (len(tiles.boxes) if tiles else 0) - self._rows.rowCount()
+        if extra > 0:
+            self._rows.insertRows(self._rows.rowCount(), extra)
+        elif extra < 0:
+            self._rows.removeRows(self._rows.rowCount() + extra, -extra)
+        self.viewport().update()
+
+    def unselect(self) -> None:
+        self._quiet = True
+        self.clearSelection()
+        self._quiet = False
+
+    def selected_rows(self) -> list[int]:
+        selection = self.selectionModel().selection()
+        spans = map(selection.at, range(selection.count()))
+        return sorted({row for span in spans for row in range(span.top(), span.bottom() + 1)})
+
+    def selectionChanged(self, selected: Any, deselected: Any) -> None:
+        self.viewport().update()
+        if not self._quiet:
+            self.picked.emit()
+
+    def event(self, event: Any) -> bool:
+        if event.type() == QEvent.Type.ShortcutOverride and event.matches(QKeySequence.StandardKey.SelectAll):
+            event.accept()
+            return True
+        return claim_keys(event, arrows_only=True) or super().event(event)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        room = self.viewport().width() - 1
+        width = room // max(room // _LEAST_WIDTH, 1)
+        self.setGridSize(QSize(width, round(width * Thumbnails.SIZE[1] / Thumbnails.SIZE[0]) + _CAPTION))
+        self.verticalScrollBar().setSingleStep(24)
+        super().resizeEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        self._pointed_at = True
+        self._hover(self.indexAt(event.position().toPoint()).row())
+        super().mouseMoveEvent(event)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._hover(-1)
+        self._pointed_at = False
+        self.released.emit()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self.tiles and self._rows.rowCount():
+            self._wanted = []
+            super().paintEvent(event)
+            if self._wanted:
+                self._thumbnails.want(self.tiles.boxes[self._wanted])
+            return
+        with QPainter(self.viewport()) as painter:
+            painter.setPen(QColor(colours().muted))
+            flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+            painter.drawText(self.viewport().rect().adjusted(14, 0, -4, -60), flags, self.empty_text)
+
+    def _hover(self, row: int) -> None:
+        if row == self._hovered:
+            return
+        self._update_row(self._hovered)
+        self._hovered, self._film_step = row, 0
+        self._film = self.tiles.film(row) if self.tiles and row >= 0 else Boxes.of()
+        if len(self._film) > 1:
+            self._film_timer.start()
+        else:
+            self._film_timer.stop()
+
+    def _roll(self) -> None:
+        following = (self._film_step + 1) % len(self._film)
+        if self._thumbnails.get(self._film[following]):
+            self._film_step = following
+            self._update_row(self._hovered)
+        else:
+            self._thumbnails.want_film(self._film)
+
+    def _update_row(self, row: int) -> None:
+        self.viewport().update(self.visualRect(self._rows.index(row)))
+
+    def draw_tile(self, painter: QPainter, cell: QRect, row: int, selected: bool) -> None:
+        assert self.tiles
+        if selected:
+            fill_round(painter, QRectF(cell).adjusted(0.5, 0.5, -0.5, -0.5), colours().accent, 6)
+        face = cell.adjusted(3, 3, -3, -_CAPTION)
+        playing = (
+            row == self._hovered and len(self._film) and self._thumbnails.get(self._film[self._film_step])
+        )
+        if image := playing or self._thumbnails.get(self.tiles.boxes[row]):
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+            painter.drawImage(face, image)
+        else:
+            fill_round(painter, QRectF(face), colours().field, 3)
+            self._wanted.append(row)
+        painter.setFont(small_font(self.font(), 0.8))
+        if badge := self.tiles.badge(row):
+            if badge[0] is Look.FALSE_ALARM:
+                painter.fillRect(face, faded(colours().card, 0.35))
+            if badge[0] is not Look.DETECTION:
+                painter.setPen(QPen(STYLES[badge[0]].colour, 2))
+                painter.setBrush(Qt.BrushStyle.NoBrush)
+                painter.drawRect(face.adjusted(1, 1, -1, -1))
+            draw_badge(painter, face.left(), face.top(), *badge)
+        painter.setPen(QColor(colours().on_accent if selected else colours().muted))
+        caption = QRect(cell.left(), face.bottom(), cell.width(), _CAPTION)
+        painter.drawText(caption, Qt.AlignmentFlag.AlignCenter, self.tiles.caption(row))
+
+
+class _Delegate(QStyledItemDelegate):
+    def __init__(self, grid: TileGrid) -> None:
+        super().__init__(grid)
+        self._grid = grid
+
+    def sizeHint(self, option: Any, index: Any) -> QSize:
+        return self._grid.gridSize()
+
+    def paint(self, painter: QPainter, option: Any, index: Any) -> None:
+        selected = bool(option.state & QStyle.StateFlag.State_Selected)
+        self._grid.draw_tile(painter, option.rect, index.row(), selected)

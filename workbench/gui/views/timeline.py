@@ -1,0 +1,238 @@
+"""The timeline: activity, tracklets with their verdicts, and the frames that were labelled."""
+
+from __future__ import annotations
+
+import numpy as np
+from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, QTimer
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QResizeEvent, QWheelEvent
+from PySide6.QtWidgets import QWidget
+
+from workbench.core.boxes import NONE, Boxes
+from workbench.gui import theme
+from workbench.gui.state.overview import MOST_LANES, Survey
+from workbench.gui.state.player import clock
+from workbench.gui.state.workspace import Workspace
+from workbench.gui.theme import colours, faded
+from workbench.gui.views.painting import fill_round, small_font
+from workbench.project.marks import Kind
+
+_PAD = 10
+_RULER = 18  # the heights of the bands, from the top; the lanes get the rest
+_MARKS = 12
+_ACTIVITY = 14
+_LANES_TOP = _RULER + _MARKS + _ACTIVITY + 3
+_LEAST_SPAN = 20  # frames
+_TICK_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600)
+# By verdict: the colour, and the share of its lane that the bar fills.
+_BARS = {
+    NONE: (faded(theme.SKY, 0.75), 0.5),
+    Kind.MISPLACED: (theme.YELLOW, 0.25),
+    Kind.REJECT: (theme.VERMILION, 0.25),
+    Kind.OBJECT: (theme.GREEN, 0.85),
+}
+
+
+class Timeline(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, self._player = workspace, workspace.player
+        self._start, self._zoom = 1.0, 1.0  # the frame at the left edge; 1 shows everything
+        self._backdrop: QPixmap | None = None  # all but the playhead
+        self._panned_from: float | None = None
+        self._redraw = QTimer(self, singleShot=True, interval=0)
+        self._redraw.timeout.connect(self._forget)
+        self.setMinimumHeight(_LANES_TOP + 30)
+        self.setAccessibleName("Timeline")
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setToolTip("Drag to scrub. Scroll to zoom. Click a bar to select its tracklet.")
+        for signal in (
+            workspace.overview.changed,
+            workspace.labelling.changed,
+            workspace.detections.changed,
+            workspace.review.selected,
+            workspace.player.changed,
+        ):
+            signal.connect(self._redraw.start)
+        self._player.moved.connect(self._follow)
+
+    @property
+    def span(self) -> float:
+        return self._player.frame_count / self._zoom
+
+    def x_of(self, frames: np.ndarray | float) -> np.ndarray:
+        """The left edge of each frame."""
+        return _PAD + (np.asarray(frames) - self._start) * (self.width() - 2 * _PAD) / self.span
+
+    def frame_at(self, x: float) -> float:
+        return self._start + (x - _PAD) * self.span / (self.width() - 2 * _PAD)
+
+    def zoom(self, factor: float, x: float | None = None) -> None:
+        x = float(self.x_of(self._player.frame)) if x is None else x
+        held = self.frame_at(x)
+        self._zoom = max(min(self._zoom * factor, self._player.frame_count / _LEAST_SPAN), 1.0)
+        self._scroll(held - self.frame_at(x))
+
+    def changeEvent(self, event: QEvent) -> None:
+        self._forget()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._forget()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        turn = event.angleDelta()
+        if abs(turn.x()) > abs(turn.y()) or event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            self._scroll(-(turn.x() + turn.y()) * self.span / 1200)
+        else:
+            self.zoom(1.003 ** turn.y(), event.position().x())
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() != Qt.MouseButton.LeftButton:
+            self._panned_from = self.frame_at(event.position().x())
+        elif len(box := self._bar_at(event.position())):
+            review = self._workspace.review
+            extend = event.modifiers() & Qt.KeyboardModifier.ControlModifier
+            self._player.show(box.frame[0])
+            review.select(Boxes.join([review.selection, box]) if extend else box)
+        else:
+            self.mouseMoveEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        frame = self.frame_at(event.position().x())
+        if event.buttons() & Qt.MouseButton.LeftButton:
+            self._player.seek(int(frame))
+        elif self._panned_from is not None:
+            self._scroll(self._panned_from - frame)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self._backdrop is None or self._backdrop.devicePixelRatio() != self.devicePixelRatioF():
+            self._backdrop = self._draw_backdrop()
+        with QPainter(self) as painter:
+            painter.drawPixmap(0, 0, self._backdrop)
+            x = float(self.x_of(self._player.frame + 0.5))
+            fill_round(painter, QRectF(x - 0.75, 4, 1.5, self.height() - 8), colours().text, 0)
+            fill_round(painter, QRectF(x - 4, 3, 8, 12), colours().text, 3)
+
+    def _forget(self) -> None:
+        self._backdrop = None
+        self.update()
+
+    def _scroll(self, frames: float) -> None:
+        self._start = min(max(self._start + frames, 1), self._player.frame_count + 1 - self.span)
+        self._forget()
+
+    def _follow(self) -> None:
+        if not self._start - 1 < self._player.frame < self._start + self.span:
+            self._scroll(self._player.frame - self._start - self.span / 5)
+        self.update()
+
+    def _lane_height(self, survey: Survey) -> float:
+        return min((self.height() - _LANES_TOP - 4) / (survey.lane.max(initial=0) + 1), 12)
+
+    def _bar_at(self, point: QPointF) -> Boxes:
+        """The box of the tracklet under the pointer that is nearest that moment."""
+        if not (survey := self._workspace.overview.survey) or point.y() < _LANES_TOP:
+            return Boxes.of()
+        lane = int((point.y() - _LANES_TOP) / self._lane_height(survey))
+        hit = (self.x_of(survey.first) - 2 <= point.x()) & (point.x() <= self.x_of(survey.last + 1) + 2)
+        path = survey.tracks.paths(survey.boxes.track[hit & (survey.lane == lane)][-1:])
+        return path[np.argsort(np.abs(path.frame + 0.5 - self.frame_at(point.x())))[:1]]
+
+    def _draw_backdrop(self) -> QPixmap:
+        backdrop = QPixmap(self.size() * self.devicePixelRatioF())
+        backdrop.setDevicePixelRatio(self.devicePixelRatioF())
+        backdrop.fill(QColor(colours().window))
+        with QPainter(backdrop) as painter:
+            fill_round(painter, QRectF(self.rect()), colours().card, 8)
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+            painter.setClipRect(_PAD - 5, 0, self.width() - 2 * _PAD + 10, self.height())
+            self._draw_searched(painter)
+            self._draw_ruler(painter)
+            if survey := self._workspace.overview.survey:
+                self._draw_activity(painter, survey)
+                self._draw_tracklets(painter, survey)
+                self._draw_ticks(painter, survey.labelled, QColor(colours().muted))
+            self._draw_frames(painter)
+        return backdrop
+
+    def _draw_ruler(self, painter: QPainter) -> None:
+        fps = self._player.fps
+        least = 70 * self.span / fps / max(self.width(), 1)
+        step = next((step for step in _TICK_SECONDS if step >= least), int(least) + 1)
+        painter.setFont(small_font(self.font(), 0.8))
+        for second in range(
+            int(self._start / fps / step) * step, int((self._start + self.span) / fps) + 1, step
+        ):
+            x = float(self.x_of(1 + second * fps))
+            painter.fillRect(QRectF(x, 5, 1, _RULER - 7), QColor(colours().line))
+            painter.setPen(QColor(colours().muted))
+            painter.drawText(QPointF(x + 6, _RULER - 4), clock(second))
+        for cut in self._workspace.video.cuts:
+            painter.fillRect(QRectF(float(self.x_of(cut)) - 1, 0, 2, self.height()), QColor(colours().muted))
+
+    def _draw_searched(self, painter: QPainter) -> None:
+        """Footage that detection has not reached is hatched."""
+        layer = self._workspace.detections.before
+        edges = [1, *(edge for run in (layer.store.done if layer else []) for edge in (run.start, run.stop))]
+        xs = np.clip(self.x_of(np.array([*edges, self._player.frame_count + 1])), 0, self.width())
+        for left, right in xs.reshape(-1, 2).tolist():
+            area = QRectF(left, _RULER + _MARKS, right - left, self.height() - _RULER - _MARKS - 5)
+            painter.fillRect(area, theme.hatching(colours().line))
+
+    def _draw_activity(self, painter: QPainter, survey: Survey) -> None:
+        columns = np.arange(_PAD, self.width() - _PAD + 2, 2)
+        edges = np.clip([int(self.frame_at(x)) for x in columns.tolist()], 0, len(survey.activity))
+        peaks = np.maximum.reduceat(np.append(survey.activity, 0), edges)[:-1]
+        heights = np.ceil(_ACTIVITY * peaks / max(survey.activity.max(), 1))
+        bottom, busy = _RULER + _MARKS + _ACTIVITY, heights > 0
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(faded(colours().muted, 0.35))
+        bars = zip(columns[:-1][busy].tolist(), heights[busy].tolist(), strict=True)
+        painter.drawRects([QRectF(x, bottom - height, 2, height) for x, height in bars])
+
+    def _draw_tracklets(self, painter: QPainter, survey: Survey) -> None:
+        lane_height, placed = self._lane_height(survey), survey.lane != NONE
+        picked = survey.tracks.identify(self._workspace.review.selection[:500]).track
+        layers = [(np.isin(survey.boxes.track, picked), QColor(colours().text), 1.1)]
+        layers += [(survey.verdict == verdict, *bar) for verdict, bar in _BARS.items()]
+        for chosen, colour, share in layers:
+            height = max(round(share * lane_height), 1)
+            top = _LANES_TOP + (lane_height - height) / 2
+            painter.setBrush(colour)
+            runs = self._runs(survey, chosen & placed)
+            painter.drawRects(
+                [QRectF(x, round(top + lane * lane_height), width, height) for lane, x, width in runs]
+            )
+
+    def _runs(self, survey: Survey, chosen: np.ndarray) -> list[list[int]]:
+        """Lane, left and width of the bars. Those that touch merge, so that pixels bound the work."""
+        room = self.width() + 2
+        left, right = self.x_of(survey.first[chosen]), self.x_of(survey.last[chosen] + 1)
+        left, right = (np.clip(x, 0, room - 1).astype(int) for x in (left, np.maximum(right, left + 2)))
+        offset, cells = survey.lane[chosen] * room, MOST_LANES * room
+        depth = np.cumsum(
+            np.bincount(offset + left, minlength=cells) - np.bincount(offset + right, minlength=cells)
+        )
+        starts, stops = np.flatnonzero(np.diff(depth > 0, prepend=False)).reshape(-1, 2).T
+        return np.column_stack([starts // room, starts % room, stops - starts]).tolist()
+
+    def _columns(self, frames: np.ndarray | list[int]) -> list[int]:
+        xs = np.unique(self.x_of(np.array(frames) + 0.5).astype(int))
+        return xs[(xs >= 0) & (xs <= self.width())].tolist()
+
+    def _draw_ticks(self, painter: QPainter, frames: np.ndarray, colour: QColor) -> None:
+        painter.setPen(QPen(colour, 2))
+        painter.drawLines([QLineF(x, _RULER + 4, x, _RULER + _MARKS - 4) for x in self._columns(frames)])
+
+    def _draw_frames(self, painter: QPainter) -> None:
+        """Pruned frames are green ticks. Frames labelled in full are dots, and open check frames rings."""
+        marks = self._workspace.labelling.marks
+        self._draw_ticks(painter, marks.boxes.frame[marks.kind == int(Kind.PRUNED)], theme.GREEN)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        for frames, colour, inside in (
+            (marks.boxes.frame[marks.kind == int(Kind.COMPLETE)], theme.GREEN, theme.GREEN),
+            (marks.pending_checks, QColor(colours().warning), QColor(colours().card)),
+        ):
+            painter.setPen(QPen(colour, 1.5))
+            painter.setBrush(inside)
+            for x in {x // 3: x for x in self._columns(frames)}.values():
+                painter.drawEllipse(QPointF(x, _RULER + _MARKS / 2), 2.8, 2.8)

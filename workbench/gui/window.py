@@ -1,0 +1,264 @@
+"""The main window: its menus, and opening and closing projects."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, QMargins, QSettings, QSize, Qt
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QIcon, QKeyEvent
+from PySide6.QtWidgets import QFileDialog, QMainWindow, QMenu, QStackedWidget
+
+from workbench.core.errors import WorkbenchError
+from workbench.core.files import bundled
+from workbench.core.progress import Progress
+from workbench.gui.commands import Handlers, page_commands
+from workbench.gui.dialogs.keys import KeysDialog
+from workbench.gui.files import FOOTAGE, Change, FileCommands, ask_where
+from workbench.gui.jobs import Job, sentence
+from workbench.gui.keys import KeyMap
+from workbench.gui.state.workspace import Workspace
+from workbench.gui.theme import DARK, LIGHT, apply_theme, colours
+from workbench.gui.views.banner import Banner
+from workbench.gui.views.page import WorkPage
+from workbench.gui.views.parts import column, framed
+from workbench.gui.views.start import StartPage
+from workbench.project import places
+from workbench.project.demo import open_demo
+from workbench.project.store import Project
+from workbench.video.base import Video
+
+TITLE = "Detector Workbench"
+
+
+@dataclass(frozen=True)
+class _Opened:
+    project: Project
+    video: Video | None  # None while some footage is missing
+    states: Sequence[str]  # of the recordings
+    problem: str
+
+
+class Window(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        self.settings = QSettings(str(places.data_folder() / "window.ini"), QSettings.Format.IniFormat, self)
+        self.keys = KeyMap(self.settings, self)
+        self.page: WorkPage | None = None
+        self.opening = Job(self)
+        self.handlers: Handlers = {}
+        self._unclaimed: list[Project] = []  # opened by a worker, and closed here unless a page takes it
+        light = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Light
+        apply_theme(
+            self, LIGHT if self.settings.value("theme", "light" if light else "dark") == "light" else DARK
+        )
+        self.banner, self.start, self._pages = Banner(), StartPage(self.keys), QStackedWidget()
+        self._pages.addWidget(self.start)
+        above = column(self.banner)
+        above.setContentsMargins(8, 0, 8, 0)
+        layout = column(above, self._pages, gap=2)
+        layout.setStretch(1, 1)
+        self.setCentralWidget(framed(layout))
+        self._build_menus()
+        self.setWindowIcon(QIcon(str(bundled("resources/icons/app.svg"))))
+        self.setAcceptDrops(True)
+        if geometry := self.settings.value("layout/window"):
+            self.restoreGeometry(geometry)
+        else:
+            self.resize(
+                self.screen().availableSize().shrunkBy(QMargins(0, 16, 0, 16)).boundedTo(QSize(1560, 940))
+            )
+        self.start.chosen.connect(self.open)
+        self.opening.failed.connect(self._not_opened)
+        self._show_start()
+
+    def open(self, path: Path) -> None:
+        self._open(path.name, partial(Project.open, path))
+
+    def open_sample(self) -> None:
+        self._open("the sample", open_demo)
+
+    def reopen(self, change: Change) -> None:
+        """Changes what the project is built on, with all work on it stopped, and shows it anew."""
+        if self.page:
+            project = self.page.workspace.project
+            self.start.set_opening(project.title)
+            self._put_away(
+                then=partial(self._open, project.title, partial(Project.open, project.path), change)
+            )
+
+    def close_project(self) -> None:
+        self.opening.cancel()
+        self.banner.hide()
+        self._put_away()
+        self._show_start()
+
+    def report(self, error: BaseException) -> None:
+        self.banner.warn(sentence(error))
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.settings.setValue("layout/window", self.saveGeometry())
+        self.hide()  # at once, even if a worker needs a moment
+        self.close_project()
+        self.opening.close()
+        for workspace in self.findChildren(Workspace):
+            workspace.finish_closing(wait=True)
+        self.opening.wait()
+        self._close_unclaimed()
+        self.settings.sync()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.open(next(Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()))
+
+    def keyReleaseEvent(self, event: QKeyEvent) -> None:
+        held = (keys[0].key() for keys in self.keys["before"].shortcuts())  # type: ignore[index]
+        if not event.isAutoRepeat() and event.key() in held:
+            self._let_go()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.ActivationChange and not self.isActiveWindow():
+            self._let_go()
+        super().changeEvent(event)
+
+    def _let_go(self) -> None:
+        if self.page and self.page.workspace.review.before_held:
+            self.page.workspace.review.set_view(before_held=False)
+
+    def _build_menus(self) -> None:
+        menus: dict[str, QMenu] = {}
+        for name, command in self.keys.commands.items():
+            if command.menu not in menus:
+                menus[command.menu] = self.menuBar().addMenu(f"&{command.menu}")
+            if command.gap:
+                menus[command.menu].addSeparator()
+            menus[command.menu].addAction(self.keys[name])
+            self.keys[name].triggered.connect(partial(self._perform, name))
+
+    def _perform(self, name: str, checked: bool = False) -> None:
+        self.handlers[name]()
+
+    def _offer(self, handlers: Handlers) -> None:
+        self.handlers = handlers | {
+            "open": self._ask_for_file,
+            "open_folder": self._ask_for_folder,
+            "open_sample": self.open_sample,
+            "quit": self.close,
+            "theme": self._switch_theme,
+            "keys": lambda: KeysDialog(self, self.keys).open(),
+        }
+        for name in self.keys.commands:
+            self.keys[name].setEnabled(name in self.handlers)
+
+    def _switch_theme(self) -> None:
+        self.settings.setValue("theme", "light" if colours() is DARK else "dark")
+        apply_theme(self, LIGHT if colours() is DARK else DARK)
+
+    def _ask_for_file(self) -> None:
+        chosen, _ = QFileDialog.getOpenFileName(
+            self, "Open", str(self.settings.value("folders/footage", "")), FOOTAGE
+        )
+        if chosen:
+            self.settings.setValue("folders/footage", str(Path(chosen).parent))
+            self.open(Path(chosen))
+
+    def _ask_for_folder(self) -> None:
+        if chosen := QFileDialog.getExistingDirectory(self, "Open a folder of images"):
+            self.open(Path(chosen))
+
+    def _show_start(self) -> None:
+        self._offer({})
+        self.start.set_opening(None)
+        self.start.set_recent(places.recent_projects())
+        self.setWindowTitle(TITLE)
+
+    def _open(self, name: str, load: Callable[[], Project], change: Change | None = None) -> None:
+        self.banner.hide()
+        self.start.set_opening(name)
+
+        def work(progress: Progress) -> _Opened:
+            project, problem = load(), ""
+            self._unclaimed.append(project)
+            try:
+                if change:
+                    change(project)
+            except WorkbenchError as error:  # the project still opens, as it was
+                problem = sentence(error)
+            states = [recording.status() for recording in project.recordings]
+            return _Opened(project, None if "missing" in states else project.open_video(), states, problem)
+
+        self.opening.submit(work, self._show)
+
+    def _not_opened(self, problem: str) -> None:
+        self._close_unclaimed()
+        self.start.set_opening(None)
+        self.banner.warn(problem)
+
+    def _show(self, opened: _Opened) -> None:
+        project, video = opened.project, opened.video
+        if video is None:
+            self._offer_to_find(project, opened.states.index("missing"), opened.problem)
+            return
+        self._unclaimed = [other for other in self._unclaimed if other is not project]
+        self._close_unclaimed()
+        self._put_away()
+        workspace = Workspace(project, video, self)
+        workspace.failed.connect(self.banner.warn)
+        workspace.detections.loading.failed.connect(self._offer_another_detector)
+        workspace.start()
+        self.page = WorkPage(workspace, self.keys, self.settings)
+        files = FileCommands(self.page, self.banner, self.settings, self.reopen)
+        self._offer(page_commands(self.page) | files.handlers() | {"close": self.close_project})
+        workspace.review.refresh()
+        self._pages.setCurrentIndex(self._pages.addWidget(self.page))
+        self.page.canvas.setFocus()
+        self.setWindowTitle(f"{project.title} – {TITLE}")
+        if opened.problem:
+            self.banner.warn(opened.problem)
+        elif "changed" in opened.states:
+            self._offer_to_accept(project, opened.states.index("changed"))
+
+    def _offer_to_accept(self, project: Project, index: int) -> None:
+        path = project.recordings[index].path
+        accept = partial(self.reopen, lambda again: again.relink(index, path))
+        self.banner.warn(
+            f"{path} has changed since it was labelled, so labels may not fit it.", "They fit", accept
+        )
+
+    def _offer_another_detector(self, problem: str) -> None:
+        self.banner.warn(problem, "Choose a detector…", self.keys["detector"].trigger)
+
+    def _offer_to_find(self, project: Project, index: int, problem: str) -> None:
+        lost, load = project.recordings[index], partial(Project.open, project.path)
+
+        def find() -> None:
+            if found := ask_where(self, lost.path):
+                self._open(lost.path.name, load, lambda project: project.relink(index, found))
+
+        self._not_opened(problem)
+        self.banner.warn(
+            problem or f"{lost.path} is no longer there. Your labels are safe.", "Find it…", find
+        )
+
+    def _put_away(self, then: Callable[[], object] | None = None) -> None:
+        """Removes the page at once. Its project closes when the work on it has stopped."""
+        page, self.page = self.page, None
+        if not page:
+            return
+        self._offer({})
+        page.workspace.closed.connect(page.workspace.project.close)
+        if then:
+            page.workspace.closed.connect(then)
+        page.remember_layout()
+        page.workspace.close()
+        self._pages.removeWidget(page)
+        page.deleteLater()
+
+    def _close_unclaimed(self) -> None:
+        while self._unclaimed:
+            self._unclaimed.pop().close()
