@@ -159,7 +159,7 @@ def build(
         scored,
         pictures or {},
     )
-    has_area = (found.boxes.xywh[:, 2:] > 0).all(axis=1)
+    has_area = found.boxes.xywh[:, 2:].min(axis=1) > 0
     if has_area.all():
         return found
     reading.notify(f"left out {counted(count - has_area.sum(), 'box')} of no area")

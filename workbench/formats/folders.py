@@ -28,7 +28,7 @@ def files_in(folder: Path) -> list[Path]:
 
 
 def pictures_for(source: Path) -> dict[tuple[str, ...], Path]:
-    """The pictures in a data set, by `pairing_key`. `source` may be its folder of labels, or a file in that."""
+    """The pictures in a data set, by `pairing_key`. `source` may be its labels' folder, or a file there."""
     source = source.resolve()
     folder = source if source.is_dir() else source.parent
     folders = [folder] if source.is_dir() else []

@@ -106,7 +106,7 @@ def _columns(sheet: Sheet) -> dict[str, np.ndarray]:
         raise sheet.fault(
             0, f"has {values.shape[1]} columns, where MOT has 6 to 10 (are commas also its decimal mark?)"
         )
-    # Only the layouts of 8 and 9 columns have a class. In that of 10, the last three are a place in the world.
+    # Only the layouts of 8 and 9 columns have a class. That of 10 ends with a place in the world.
     return dict(zip(_ORDER if values.shape[1] < 10 else _ORDER[:7], values.T, strict=False))
 
 

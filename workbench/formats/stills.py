@@ -41,7 +41,7 @@ def read_stills(path: str | PathLike[str], class_name: str | None = None) -> tup
 
 
 def _picture_folders(source: Path) -> list[Path]:
-    """Beside the labels or, as in COCO's own download, `train2017/` for `annotations/instances_train2017.json`."""
+    """Beside the labels or, as COCO has it, `train2017/` for `annotations/instances_train2017.json`."""
     home, part = source if source.is_dir() else source.parent, source.stem.rpartition("_")[2]
     roots = (home, home.resolve().parent)
     return [root / name / under for root in roots for name in _PICTURE_FOLDERS for under in (".", part)]

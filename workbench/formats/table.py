@@ -82,7 +82,7 @@ def write(
     path: AnyPath, annotations: Annotations, format: str | None = None, footage: Footage | None = None
 ) -> list[str]:
     """Whole or not at all. Returns a sentence for each thing that the format could not hold."""
-    path, notes = Path(path), []
+    path, notes = Path(path), list[str]()
     with _blaming(path):
         chosen = format_for(path, format)
         assert chosen.write

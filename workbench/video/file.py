@@ -25,7 +25,7 @@ from workbench.video.reader import Reader
 
 CACHED_FROM_BYTES = 64 << 20  # a smaller file is indexed in a moment
 _INDEX_VERSION = 1
-_IDLE_READERS = 3
+_IDLE_READERS = 6
 
 
 class VideoFile(Video):

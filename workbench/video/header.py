@@ -38,10 +38,11 @@ class Timing:
             fields = ("dts",) if demuxer.container.format.name == "avi" else ("pts", "dts")
             clock = next((name for name in fields if any(s is not None for s in stamps[name])), None)
         rates = [float(rate) for rate in (stream.guessed_rate, stream.average_rate) if rate]
-        if clock is None and stream.codec_rate:
+        stamped = stamps[clock] if clock and None not in stamps[clock] else []
+        if not stamped and stream.codec_rate:
             rates.insert(0, float(stream.codec_rate))
         rates = [rate for rate in rates if 0 < rate <= 1000]
-        if clock and None not in stamps[clock] and (step := _typical_step(stamps[clock]) * tick):
+        if step := _typical_step(stamped) * tick:
             rates = [rate for rate in rates if abs(rate * step - 1) < 0.02] or [1 / step]
         return cls(clock, tick, rates[0] if rates else _USUAL_RATE, _stated_duration(demuxer, tick))
 

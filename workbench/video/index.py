@@ -53,7 +53,7 @@ class FrameIndex:
     def save(self, path: Path) -> None:
         """A cache that cannot be written only costs time."""
         with suppress(WorkbenchError), replacing(path) as draft:
-            np.savez_compressed(draft, **{name: np.array(value) for name, value in vars(self).items()})
+            np.savez_compressed(draft, **vars(self))
 
     @classmethod
     def load(cls, path: Path) -> FrameIndex | None:

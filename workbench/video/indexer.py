@@ -8,105 +8,58 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 
-import av
-
 from workbench.core.errors import WorkbenchError
-from workbench.video.container import Decoder, Demuxer, Key, is_damaged
+from workbench.video.container import Decoder, Demuxer, is_damaged
+from workbench.video.groups import Group, read_groups
 from workbench.video.header import Timing
 from workbench.video.index import UNKNOWN, FrameIndex
 
-MAX_FRAMES = 20_000_000
-# These decoders can check a packet's headers and skip its picture, which is hundreds of times faster.
-_HEADER_CHECKED = {"h264", "hevc", "mpeg1video", "mpeg2video", "mpeg4", "mjpeg"}
 _WHOLE_PACKETS = ("mov", "matroska", "avi")  # these start and end on a picture's edge, or say so
 _MAX_REORDER = 16  # pictures
-_LEAST_KEY_RUN = 4  # where every packet is a key, this many share a group
-_PLACEHOLDER_BYTES = 8  # an MPEG-4 packet this small says "no picture"
-_FRAMING_BYTES = 64  # more than Matroska puts between two packets
+_MAX_FALSE_SUSPECTS = 20  # after so many, gaps are simply how this recorder works
 _PROGRESSIVE = (0, 1)  # FFmpeg's field orders: unknown, progressive
-
-
-@dataclass
-class _Group:
-    key: Key
-    starts_with_key: bool
-    stamps: list[int | None] = field(default_factory=list)
-    hidden: set[int] = field(default_factory=set)  # rows that an edit list cuts out
-    all_keys: bool = True
-    faulty: bool = False
-    doubtful: bool = False
 
 
 class Indexer:
     def __init__(self, path: Path, timing: Timing, index: FrameIndex) -> None:
         self._path, self._timing, self._index = path, timing, index
+        self._reorders = self._interlaced = self._fields_apart = False
         self._decoder: Decoder | None = None
         self._decoded: deque[tuple[int, bool]] = deque()  # (packet, damaged) not yet given to a group
         self._decoded_up_to = 0
-        self._decode_all = False
+        self._false_suspects = 0
+        self._stretch: tuple[int, int] | None = None  # the damage so far: its first frame, and pictures lost
         self._offset: float | None = None  # from a timestamp to a frame's time
-        self._last_duration = 0.0
 
     def steps(self) -> Iterator[float]:
         """Adds a group to the index at each step, and yields the share of the file that has been read."""
         demuxer = Demuxer(self._path)
         try:
             codec = demuxer.stream.codec_context
-            self._reorders = codec.has_b_frames
+            self._reorders, self._interlaced = codec.has_b_frames, codec.field_order not in _PROGRESSIVE
             ragged = not demuxer.container.format.name.startswith(_WHOLE_PACKETS)
-            after_fault, first = False, True
-            for group, last in self._groups(demuxer):
+            size, last_duration, after_gap = demuxer.container.size or 1, 0, False
+            for group in read_groups(demuxer, self._timing):
                 order = self._order_by_stamps(group)
-                if first:
+                gap = group.suspect and self._false_suspects < _MAX_FALSE_SUSPECTS
+                group.suspect, after_gap = gap or after_gap or self._stretch is not None, gap
+                doubtful = group.faulty or group.suspect or group.may_lack_pictures or self._fields_apart
+                if not self._index.keys:
                     opens_cleanly = group.starts_with_key and order is not None and order[:1] == [0]
-                    group.doubtful |= ragged or not opens_cleanly or codec.field_order not in _PROGRESSIVE
-                group.doubtful |= after_fault or self._decode_all or (last and ragged)
-                self._add(group, order)
-                after_fault, first = group.faulty, False
-                yield min(max(group.key.position, 0) / (demuxer.container.size or 1), 1.0)
-            self._check_ending(demuxer)
+                    doubtful |= ragged or self._interlaced or not opens_cleanly
+                self._add(group, order, doubtful or (group.is_last and ragged))
+                last_duration = group.last_duration
+                yield min(max(group.key.position, 0) / size, 1.0)
+            self._check_ending(demuxer, last_duration * self._timing.tick)
         finally:
             demuxer.close()
             if self._decoder:
                 self._decoder.demuxer.close()
 
-    def _groups(self, demuxer: Demuxer) -> Iterator[tuple[_Group, bool]]:
-        codec = demuxer.stream.codec_context
-        checks_headers, has_placeholders = codec.name in _HEADER_CHECKED, codec.name == "mpeg4"
-        codec.thread_count, codec.skip_frame, codec.options = 1, "ALL", {"err_detect": "explode"}
-        drops_silently = demuxer.container.format.name.startswith("matroska")
-        clock, group, read_errors, latest = self._timing.clock, None, 0, 0
-        while (packet := demuxer.read()) is not None:
-            if demuxer.next_packet > MAX_FRAMES:
-                raise WorkbenchError(f"{self._path}: is over the limit of {MAX_FRAMES:,} frames")
-            stamp = getattr(packet, clock) if clock else None
-            if group:
-                jumps = stamp is not None and (stamp - latest) * self._timing.tick * self._timing.fps > 1.5
-                group.faulty |= drops_silently and jumps and demuxer.skipped_bytes > _FRAMING_BYTES
-                group.faulty |= demuxer.read_errors > read_errors
-            read_errors, latest = demuxer.read_errors, max(latest, stamp or 0)
-            is_key = packet.is_keyframe
-            if group is None or (is_key and not (group.all_keys and len(group.stamps) < _LEAST_KEY_RUN)):
-                if group:
-                    yield group, False
-                position = -1 if packet.pos is None else packet.pos
-                group = _Group(Key(demuxer.next_packet - 1, position, packet.size, stamp or 0), is_key)
-            if packet.is_discard:
-                group.hidden.add(len(group.stamps))
-            group.stamps.append(stamp)
-            group.all_keys &= is_key
-            group.faulty |= packet.is_corrupt
-            group.doubtful |= has_placeholders and packet.size <= _PLACEHOLDER_BYTES
-            group.doubtful |= checks_headers and not _headers_parse(codec, packet)
-            self._last_duration = (packet.duration or 0) * self._timing.tick
-        if group:
-            yield group, True
-
-    def _order_by_stamps(self, group: _Group) -> list[int] | None:
+    def _order_by_stamps(self, group: Group) -> list[int] | None:
         """The group's rows in display order, or None if only decoding can tell."""
         rows = list(range(len(group.stamps)))
         if self._reorders and not group.all_keys:
@@ -120,7 +73,7 @@ class Indexer:
             rows = ordered
         return [row for row in rows if row not in group.hidden]
 
-    def _add(self, group: _Group, order: list[int] | None) -> None:
+    def _add(self, group: Group, order: list[int] | None, doubtful: bool) -> None:
         index, size = self._index, len(group.stamps)
         start, sound = len(index) + 1, True
         expected = [row for row in range(size) if row not in group.hidden] if order is None else order
@@ -129,16 +82,16 @@ class Indexer:
             stamps.sort(key=lambda stamp: stamp or 0)
         index.keys.append(group.key)
         index.starts.append(start)
-        if group.faulty or group.doubtful:
+        if doubtful:
             rows = self._decode(group)
             sound = not group.faulty and 0 in rows
-            # Rising stamps belong to places in the display order, and true ones to their own packets.
-            kept = [group.stamps[row] for row in rows]
-            stamps = kept if order is not None or not self._reorders else stamps[len(stamps) - len(rows) :]
+            # Made-up stamps belong to places in the display order, and true ones to their own packets.
+            if order is None and self._reorders and len(rows) <= len(stamps):
+                stamps = stamps[len(stamps) - len(rows) :]
+            else:
+                stamps = [group.stamps[row] for row in rows]
             order = rows
-            if group.faulty:
-                lost = max(len(expected) - len(rows), 0)
-                index.damage.append(_describe(start, len(rows), lost))
+        self._report(group, start, start + len(stamps) - 1, lost=max(len(expected) - len(stamps), 0))
         numbers = [UNKNOWN if order is None else 0] * size
         for place, row in enumerate(order or ()):
             numbers[row] = start + place
@@ -146,7 +99,20 @@ class Indexer:
         index.numbers.extend(numbers)
         index.times.extend(self._times(stamps))
 
-    def _decode(self, group: _Group) -> list[int]:
+    def _report(self, group: Group, first: int, last: int, lost: int) -> None:
+        """Faulty groups in a row share one sentence."""
+        if not group.faulty:
+            self._stretch = None
+            return
+        if self._stretch:
+            first, lost = self._stretch[0], lost + self._stretch[1]
+            self._index.damage.pop()
+        self._stretch = first, lost
+        place = f"in frames {first}-{last}" if last > first else f"at frame {first}"
+        loss = f"; {lost} more could not be decoded and {'has' if lost == 1 else 'have'} no number"
+        self._index.damage.append(f"is damaged {place}{loss if lost else ''}")
+
+    def _decode(self, group: Group) -> list[int]:
         """The rows that give a picture, in display order. Marks the group faulty if decoding shows that."""
         index, first = self._index, group.key.packet
         end = first + len(group.stamps)
@@ -160,10 +126,14 @@ class Indexer:
         self._decoded = deque(each for each in self._decoded if each[0] >= end)
         self._decoded_up_to = end
         refused = any(first <= packet < end for packet in decoder.failed)
-        group.faulty |= refused or any(own.values()) or not (group.starts_with_key or own)
-        # Pictures that go missing unannounced, as where two fields come apart, can do so anywhere.
         shown = sorted(own.keys() | group.hidden)
-        self._decode_all |= not group.faulty and sum(b - a > 1 for a, b in pairwise(shown)) > 2
+        # Where each field has its own packet, only decoding pairs them, in this group and all others.
+        self._fields_apart |= (
+            self._interlaced and sum(b - a == 2 for a, b in pairwise(shown)) > len(shown) / 2
+        )
+        lacks_some = len(shown) < len(group.stamps) and not self._fields_apart
+        group.faulty |= refused or any(own.values()) or (lacks_some and (group.suspect or not own))
+        self._false_suspects += group.suspect and not group.faulty
         return list(own)
 
     def _times(self, stamps: list[int | None]) -> list[float]:
@@ -171,7 +141,10 @@ class Indexer:
         step, times = 1 / self._timing.fps, []
         last = self._index.times[-1] if len(self._index) else -step
         if None in stamps and self._reorders:  # then those that are there cannot be given their places
-            stamps = [None] * len(stamps)
+            known = min((stamp for stamp in stamps if stamp is not None), default=None)
+            drift = abs((known or 0) * self._timing.tick + (self._offset or 0) - last)
+            anchor = known if self._offset is None or drift > len(stamps) * step + 1 else None
+            stamps = [anchor, *[None] * (len(stamps) - 1)]
         for stamp in stamps:
             if stamp is None:
                 last += step
@@ -183,29 +156,17 @@ class Indexer:
             times.append(last)
         return times
 
-    def _check_ending(self, demuxer: Demuxer) -> None:
+    def _check_ending(self, demuxer: Demuxer, last_duration: float) -> None:
         index, step = self._index, 1 / self._timing.fps
         if not len(index):
             raise WorkbenchError(f"{self._path}: holds no picture that can be decoded")
-        length, stated = index.times[-1] + max(self._last_duration, step), self._timing.stated_duration
+        length, stated = index.times[-1] + max(last_duration, step), self._timing.stated_duration
         if demuxer.container.format.name.startswith("mov"):
             cut = demuxer.next_packet < sum(entry.size > 0 for entry in demuxer.stream.index_entries)
         else:
             cut = length < stated - 2.5 * step
         if cut:
             index.damage.append(
-                f"ends early, after frame {len(index)}: it has {length:.1f} s of the {stated:.1f} s that it states"
+                f"is cut short or has lost a part: its {len(index)} frames last {length:.1f} s, "
+                f"and it states {stated:.1f} s"
             )
-
-
-def _headers_parse(codec: av.VideoCodecContext, packet: av.Packet) -> bool:
-    try:
-        codec.decode(packet)
-    except av.FFmpegError:
-        return False
-    return True
-
-
-def _describe(start: int, count: int, lost: int) -> str:
-    place = f"in frames {start}-{start + count - 1}" if count else f"before frame {start}"
-    return f"is damaged {place}" + (f"; {lost} more could not be decoded and have no number" if lost else "")
