@@ -37,14 +37,14 @@ def upside_down(view: View) -> View:
 def _warped(view: View, rng: np.random.Generator, min_height: float) -> View:
     image = view.image
     rows, columns = image.shape[:2]
-    scale = rng.uniform(0.75, 1.1)
+    scale = rng.uniform(0.75, 1.1 if len(view.objects) else 1.6)
     if rng.random() < 0.4:
         # Backgrounds shrink too, or blur alone would pass for an object.
         typical = np.median(view.objects[:, 3]) if len(view.objects) else 6 * min_height
         scale = min(scale, min_height * 2 ** rng.uniform(0, 1.7) / typical)
     size = max(8, round(columns * scale * 2 ** rng.uniform(-0.2, 0.2))), max(8, round(rows * scale))
     if scale < 0.7:
-        image = cv2.blur(image, (2 * round(rng.uniform(0.4, 0.9) / scale) + 1,) * 2)
+        image = cv2.blur(image, (2 * round(rng.uniform(0.2, 0.8) / scale) + 1,) * 2)
     mirror = rng.choice([-1, 1])
     matrix = np.array(
         [[mirror * size[0] / columns, 0, size[0] * (mirror < 0)], [0, size[1] / rows, 0], [0, 0, 1]]
@@ -122,10 +122,16 @@ def _relit(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         if rng.random() < 0.2:
             mixing = mixing[rng.permutation(3)]
     gain, gamma, haze = 2 ** rng.uniform(-0.7, 0.4), 2 ** rng.uniform(-0.6, 0.6), rng.uniform(-10, 35)
+    if rng.random() < 0.25:
+        gain, haze = rng.uniform(1.1, 1.7), rng.uniform(-70, -10)  # harsh sun: both ends clip
     curve = np.clip(haze + (255 - haze) * gain * np.linspace(0, 1, 256) ** gamma, 0, 255).astype(np.uint8)
     image = cv2.LUT(cv2.transform(image, mixing), curve)
-    if rng.random() < 0.25:
+    focus = rng.random()
+    if focus < 0.2:
         image = cv2.GaussianBlur(image, (3, 3), rng.uniform(0.5, 1.0))
+    elif focus > 0.6:
+        sharpening = rng.uniform(0.4, 2.0)
+        image = cv2.addWeighted(image, 1 + sharpening, cv2.blur(image, (3, 3)), -sharpening, 0)
     if rng.random() < 0.25:
         packed = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(25, 70))])[1]
         image = np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR))

@@ -7,10 +7,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from workbench.core.boxes import Boxes
+from workbench.core.boxes import Boxes, with_aspect
+from workbench.core.suppress import suppress
 from workbench.detectors.base import Card, Detector, Parts, Step
 from workbench.detectors.cascade.levels import all_levels
-from workbench.detectors.cascade.merge import merge, sigmoid
+from workbench.detectors.cascade.merge import SAME_OBJECT, merge, sigmoid
 from workbench.detectors.cascade.offline import Offline
 from workbench.detectors.cascade.pyramid import Pyramid
 from workbench.detectors.cascade.stages import Proposer, Verifier
@@ -21,6 +22,7 @@ SMALLEST = 20.0  # pixels: the default least height goes no lower
 FLOOR = 8.0  # pixels: nor can the user's, since an object that small has no shape
 DEFAULT_SHARE = 1 / 12  # of the picture's height
 LEAST_SCORE = 0.002  # below it, a box is not even a candidate
+_SECOND_LOOK = -3.5  # logit
 
 
 class Windows(NamedTuple):
@@ -51,8 +53,12 @@ class CascadeDetector(Detector):
         return self.proposer.propose(pyramid, levels, proposal_limit(size, least))[0]
 
     def windows(self, pyramid: Pyramid) -> Windows:
+        """The proposals, and then a second look at each promising one where regression moved it."""
         proposals = self.proposals(pyramid)
-        return Windows(proposals, *self.verifier.verify(pyramid, proposals))
+        scores, fitted = self.verifier.verify(pyramid, proposals)
+        again = second_looks(fitted, self.logits(scores), self.verifier.window.aspect)
+        looks = (proposals, scores, fitted), (again, *self.verifier.verify(pyramid, again))
+        return Windows(*map(np.concatenate, zip(*looks, strict=True)))
 
     def features(self, pyramid: Pyramid, xywh: np.ndarray) -> np.ndarray:
         """The verifier's channel features of any boxes, (boxes, features) uint8."""
@@ -110,6 +116,12 @@ class CascadeDetector(Detector):
             calibration=(slope, offset),
             offline=Offline.from_arrays(parts.arrays, verifier.trees),
         )
+
+
+def second_looks(fitted: np.ndarray, logits: np.ndarray, aspect: float) -> np.ndarray:
+    promising = logits > _SECOND_LOOK
+    boxes = with_aspect(fitted[promising], aspect)
+    return boxes[suppress(boxes, logits[promising], SAME_OBJECT)]
 
 
 def proposal_limit(size: tuple[int, int], min_height: float) -> int:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from workbench.core.boxes import Boxes, with_aspect
@@ -13,7 +11,7 @@ from workbench.core.progress import Progress
 from workbench.detectors.base import Card
 from workbench.detectors.cascade.detector import CascadeDetector
 from workbench.detectors.cascade.logistic import fit_logistic
-from workbench.detectors.cascade.merge import merge
+from workbench.detectors.cascade.merge import logit
 from workbench.detectors.cascade.mining import Album, Sight, crop_objects, hardest
 from workbench.detectors.cascade.offline import Offline
 from workbench.detectors.cascade.stages import Proposer, Verifier
@@ -21,7 +19,7 @@ from workbench.evaluation.curve import Curve
 from workbench.evaluation.matching import match
 
 RECORDED_SAMPLES = 4000
-_LEAST_LOGIT = -5.0  # windows that would end below it may be rejected early
+_LEAST_LOGIT = -4.0  # windows that would end below it may be rejected early
 
 
 def finish(
@@ -34,37 +32,33 @@ def finish(
     rng: np.random.Generator,
     progress: Progress,
 ) -> CascadeDetector:
-    slope, offset = _calibrate(proposer, verifier, held_out, views // 3, rng, progress.part(0, 0.2))
+    offline = _record(proposer, verifier, album, views, rng, progress.part(0, 0.5))
+    # Boosting's sum is half the log odds, which is near enough for suppression to work while calibrating.
+    detector = CascadeDetector(
+        card=card, proposer=proposer, verifier=verifier, calibration=(2.0, -1.0), offline=offline
+    )
+    slope, offset = _calibrate(detector, held_out, views // 3, rng, progress.part(0.5, 0.7))
 
     def promising_sums(sight: Sight) -> np.ndarray:
         features = verifier.features(sight.pyramid, sight.proposals(proposer))
         features = features[slope * verifier.trees.scores(features) + offset > _LEAST_LOGIT]
         return verifier.trees.running_sums(verifier.trees.cells(features[:24]))
 
-    sums = np.concatenate(list(held_out.map(promising_sums, views // 3, rng, progress.part(0.2, 0.4))))
-    offline = _record(proposer, verifier, album, views, rng, progress.part(0.4, 0.9))
-    verifier = replace(verifier, trees=verifier.trees.keeping(sums, loss=0.02))
-    detector = CascadeDetector(
-        card=card, proposer=proposer, verifier=verifier, calibration=(slope, offset), offline=offline
-    )
+    sums = np.concatenate(list(held_out.map(promising_sums, views // 3, rng, progress.part(0.7, 0.9))))
+    trees = verifier.trees.keeping(sums, loss=0.04)
+    detector = detector.with_table(trees.table, trees.rejection, (slope, offset))
     curve = _validate(detector, held_out, rng, progress.part(0.9, 1))
     return detector.with_card(measured={"validation": curve.to_json()})
 
 
 def _calibrate(
-    proposer: Proposer,
-    verifier: Verifier,
-    album: Album,
-    views: int,
-    rng: np.random.Generator,
-    progress: Progress,
+    detector: CascadeDetector, album: Album, views: int, rng: np.random.Generator, progress: Progress
 ) -> tuple[float, float]:
-    aspect = verifier.window.aspect
+    aspect = detector.verifier.window.aspect
 
     def judged(sight: Sight) -> np.ndarray:
-        scores, fitted = verifier.verify(sight.pyramid, sight.proposals(proposer))
-        boxes, scores = merge(fitted, scores, aspect)
-        boxes = with_aspect(boxes, aspect)
+        found = detector.with_min_height(sight.min_height).detect(sight.view.image, all_candidates=True)
+        boxes, scores = with_aspect(found.xywh, aspect), logit(found.score)
         overlaps = iou(with_aspect(sight.objects, aspect), boxes) >= 0.5
         hit = np.zeros(len(boxes), bool)
         if overlaps.any():
@@ -73,7 +67,8 @@ def _calibrate(
 
     score, hit = np.concatenate(list(album.map(judged, views, rng, progress))).T
     slope, offset = fit_logistic(score[:, None], hit > 0, np.array([1.0, 0.0]), pull=3.0)
-    return max(float(slope), 0.1), float(offset)
+    slope = float(np.clip(slope, 0.2, 3))
+    return slope * detector.calibration[0], slope * detector.calibration[1] + float(offset)
 
 
 def _record(

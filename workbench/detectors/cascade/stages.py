@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Self
@@ -57,12 +57,16 @@ class Proposer(_Classifier):
         return ScanTrees.of(self.trees, self.window)
 
     def propose(
-        self, pyramid: Pyramid, levels: Iterable[Level], limit: int, cues: Octaves | None = None
+        self,
+        pyramid: Pyramid,
+        levels: Iterable[Level],
+        limit: int,
+        wanted: Callable[[np.ndarray], np.ndarray] | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Up to `limit` distinct boxes of the window's shape and their scores, best first."""
         grids, scores, features = [], [], []
         for level in levels:
-            planes = level.planes(pyramid, cues)
+            planes = level.planes(pyramid)
             positions, found = scan(planes, self.scan_trees, self.window, peaks=True)
             if len(positions) > _PEAKS_PER_LEVEL:
                 best = np.argsort(-found, kind="stable")[:_PEAKS_PER_LEVEL]
@@ -75,7 +79,8 @@ class Proposer(_Classifier):
             return np.empty((0, 4), np.float32), np.empty(0, np.float32)
         boxes = self.regression.apply(np.concatenate(features), self.window.boxes(np.concatenate(grids)))
         boxes, score = with_aspect(boxes, self.window.aspect), np.concatenate(scores)
-        ranked = np.argsort(-score, kind="stable")[: 4 * limit]
+        ranked = np.argsort(-score, kind="stable")
+        ranked = (ranked[wanted(boxes)[ranked]] if wanted else ranked)[: 4 * limit]
         kept = ranked[suppress(boxes[ranked], score[ranked], SAME_PROPOSAL)[:limit]]
         return boxes[kept], score[kept]
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 import numpy as np
@@ -38,8 +38,8 @@ class Recipe:
     """How much work training does. Rounds are tree counts; each round mines with the one before."""
 
     views: int  # of the stills, for each round
-    proposer_rounds: tuple[int, ...] = (24, 96, 256)
-    verifier_rounds: tuple[int, ...] = (192, 512, 2048)
+    proposer_rounds: tuple[int, ...] = (32, 128, 384)
+    verifier_rounds: tuple[int, ...] = (256, 640, 2048)
     proposer_loss: float = 0.04  # share of held-out objects that the scan may drop
 
     @classmethod
@@ -130,7 +130,7 @@ def train_proposer(
         found, fooled = zip(*album.map(mine, recipe.views, rng, share.part(0, 0.8)), strict=True)
         objects.append(Samples.join(found))
         background.append(np.concatenate(fooled))
-        settings = BoostSettings(count, depth=2, rate=0.5, candidates=1536)
+        settings = BoostSettings(count, depth=2, rate=0.35, candidates=1536)
         centred = [part.features[::3] for part in objects]
         trees = _boost(centred, background, shape, settings, rng, album.threads, share.part(0.8, 1))
         # An object is safe if any window near it gets through, so only its best one must.
@@ -171,13 +171,15 @@ def train_verifier(
     for count in recipe.verifier_rounds:
         mining = progress.part(done / total, (done + 600) / total)
         done += 600 + count
-        found, loose, fooled = zip(*album.map(mine, 2 * recipe.views, rng, mining), strict=True)
+        found, loose, fooled = zip(*album.map(mine, 3 * recipe.views, rng, mining), strict=True)
         close, far = Samples.join(found), Samples.join(loose)
         objects.append(close.features)
         fitting += [part._replace(features=part.features[:, :smooth]) for part in (close, far)]
         background.append(np.concatenate(fooled))
         del found, loose, fooled
-        settings = BoostSettings(count, depth=4, rate=0.12 * (2048 / count) ** 0.5)
+        settings = BoostSettings(
+            count, depth=4, rate=min(0.3, 0.09 * (2048 / count) ** 0.5), sample=min(16000, 8 * count + 2000)
+        )
         trees = _boost(
             objects,
             background,
