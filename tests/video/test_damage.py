@@ -41,11 +41,8 @@ def test_a_cut_off_tail(tmp_path, name, codec):
 )
 def test_a_damaged_middle(tmp_path, name, codec, filling):
     path = clip(tmp_path / name, codec)
-    overwrite(
-        path,
-        path.read_bytes().index(bytes(max(packets_of(path)[32:38], key=lambda p: p.size))[80:110]),
-        filling[: path.stat().st_size // 12],
-    )
+    data, hit = path.read_bytes(), max(packets_of(path)[32:38], key=lambda packet: packet.size)
+    overwrite(path, data.index(bytes(hit)[-12:], hit.pos or len(data) // 3), filling[: len(data) // 12])
     expected = shown_by_plain_decoding(path)
     video = open_video(path)
     shown = [number_shown(frame.image) for frame in video.frames()]

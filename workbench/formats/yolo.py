@@ -130,6 +130,9 @@ def write(folder: Path, annotations: Annotations) -> None:
             cells = [str(numbers[annotations.class_of(row)]), *(f"{share:.7f}" for share in shares)]
             lines.append(" ".join([*cells, scores[row]] if annotations.scored else cells) + "\n")
         (folder / "labels" / f"{name}.txt").write_text("".join(lines), "ascii")
-    names = {place: annotations.classes[key] for key, place in numbers.items()}
-    description = yaml.safe_dump({"train": "images", "val": "images", "names": names}, sort_keys=False)
+    describe(folder, {place: annotations.classes[key] for key, place in numbers.items()})
+
+
+def describe(folder: Path, names: dict[int, str], train: str = "images", val: str = "images") -> None:
+    description = yaml.safe_dump({"train": train, "val": val, "names": names}, sort_keys=False)
     (folder / "data.yaml").write_text(description, "ascii")

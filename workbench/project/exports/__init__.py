@@ -1,0 +1,1 @@
+"""Files for other tools and other people: training sets, clips, events and reports."""
