@@ -109,7 +109,7 @@ def _groups(usual: np.ndarray, still: np.ndarray, rank: np.ndarray) -> np.ndarra
 
 
 def _rows_to_show(tracked: Boxes, tracklets: Tracklets, labels: Labels, fps: float) -> np.ndarray:
-    """Each tracklet's best box, if possible away from the check frames, near which a click teaches nothing."""
+    """Each tracklet's best box, if possible away from check frames, near which a click teaches nothing."""
     if not labels.complete:
         return tracklets.best_row
     margin = max(1, round(MARGIN_SECONDS * fps))

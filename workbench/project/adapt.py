@@ -45,6 +45,7 @@ class Adaptation:
     comparison: Comparison | None = None
     seconds: float = 0.0
     hearing: guard.Hearing | None = None  # what the guard went by
+    candidate: Detector | None = None  # what it ruled on
 
 
 class Adapter:
@@ -178,7 +179,7 @@ class Adapter:
             result = self._adapted(chosen, detector, record, comparison, ruling.reason)
         else:
             result = self._kept_base(chosen, ruling.reason, comparison)
-        return finished(replace(result, hearing=hearing))
+        return finished(replace(result, hearing=hearing, candidate=detector))
 
     def _frames_to_learn(self, labels: Labels, withheld: Collection[int], progress: Progress) -> list[int]:
         self._sample = self._sample or Sample.of(self.video, self.footage, self.threads, progress)

@@ -12,9 +12,23 @@ from pathlib import Path
 from workbench.core.errors import WorkbenchError
 from workbench.core.files import replacing
 
+
+def sealed(contents: bytes) -> bytes:
+    """With a checksum in front, since SQLite does not notice damage inside a value."""
+    return zlib.crc32(contents).to_bytes(4, "little") + contents
+
+
+def unsealed(stored: bytes) -> memoryview:
+    contents = memoryview(stored)[4:]
+    if zlib.crc32(contents).to_bytes(4, "little") != stored[:4]:
+        raise ValueError("a checksum does not match")
+    return contents
+
+
 SUFFIX = ".workbench"
 FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"DtWb")
+_NO_EDITS = sealed(b'{"in_force": 0, "next_id": 1, "revision": 0, "poses": []}')
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 PRAGMA application_id = {APPLICATION_ID};
@@ -23,6 +37,8 @@ CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE edits (
     id INTEGER PRIMARY KEY, summary TEXT NOT NULL, added BLOB NOT NULL, removed BLOB NOT NULL
 );
+CREATE TABLE head (state BLOB NOT NULL);
+INSERT INTO head VALUES (X'{_NO_EDITS.hex()}');
 CREATE TABLE detections (
     detector TEXT NOT NULL, adapted INTEGER NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL,
     boxes BLOB NOT NULL, UNIQUE (detector, first)
@@ -114,18 +130,6 @@ class Database:
                 raise WorkbenchError(f"{self.path}: is not a {SUFFIX} project")
         if version > FORMAT_VERSION:
             raise WorkbenchError(f"{self.path}: has format {version}; update workbench to open it")
-
-
-def sealed(contents: bytes) -> bytes:
-    """With a checksum in front, since SQLite does not notice damage inside a value."""
-    return zlib.crc32(contents).to_bytes(4, "little") + contents
-
-
-def unsealed(stored: bytes) -> memoryview:
-    contents = memoryview(stored)[4:]
-    if zlib.crc32(contents).to_bytes(4, "little") != stored[:4]:
-        raise ValueError("a checksum does not match")
-    return contents
 
 
 @contextmanager

@@ -14,7 +14,6 @@ from workbench.core.boxes import NONE, Boxes
 from workbench.project.database import Database, sealed, unsealed
 from workbench.project.edits import Edit
 from workbench.project.marks import NO_MARKS, Kind, Marks, Origin
-from workbench.project.settings import read_setting, write_setting
 
 _ROW = np.dtype(
     [
@@ -88,22 +87,22 @@ class History:
                 if edit:
                     state = replace(state, revision=self.state.revision + 1)
                     head = {name: getattr(state, name) for name in ("in_force", "next_id", "revision")}
-                    write_setting(connection, "history", head | {"poses": state.marks.poses})
+                    stored = sealed(json.dumps(head | {"poses": state.marks.poses}).encode())
+                    connection.execute("UPDATE head SET state = ?", (stored,))
             self.state = state  # only now is it on disk
         return edit
 
     def _head(self, connection: sqlite3.Connection) -> dict:
         with self._database.checking():
-            return {"in_force": 0, "next_id": 1, "revision": 0, "poses": []} | read_setting(
-                connection, "history", {}
-            )
+            [(stored,)] = connection.execute("SELECT state FROM head").fetchall()
+            return json.loads(bytes(unsealed(stored)))
 
     def _load(self, connection: sqlite3.Connection) -> State:
         head = self._head(connection)
-        rows = connection.execute("SELECT summary, added, removed FROM edits ORDER BY id").fetchall()
+        rows = connection.execute("SELECT summary, added, removed, id FROM edits ORDER BY id").fetchall()
         with self._database.checking():
             poses, in_force = tuple(map(str, head["poses"])), int(head["in_force"])
-            if not 0 <= in_force <= len(rows):
+            if not 0 <= in_force <= len(rows) or [row[3] for row in rows] != list(range(1, len(rows) + 1)):
                 raise ValueError("edits are missing")
             added, removed = (_unpack([row[column] for row in rows[:in_force]], poses) for column in (1, 2))
             descriptions = tuple(str(json.loads(row[0])["description"]) for row in rows)

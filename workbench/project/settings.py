@@ -30,11 +30,6 @@ def read_settings(connection: sqlite3.Connection) -> ProjectSettings:
     return ProjectSettings.model_validate({name: json.loads(stored[name]) for name in known})
 
 
-def read_setting(connection: sqlite3.Connection, name: str, default: Any) -> Any:
-    row = connection.execute("SELECT value FROM settings WHERE name = ?", (name,)).fetchone()
-    return json.loads(row[0]) if row else default
-
-
 def write_setting(connection: sqlite3.Connection, name: str, value: Any) -> None:
     """Paths are stored in full, so that they hold from any working folder."""
     text = json.dumps(value, default=lambda path: str(path.absolute()))

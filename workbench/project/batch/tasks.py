@@ -31,7 +31,7 @@ from workbench.video.base import Video
 from workbench.video.fingerprint import fingerprint
 from workbench.video.open import open_video
 
-PART = 250  # frames
+_PART_FRAMES = 25, 500  # the least and the most
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,8 @@ class Job:
 
     @property
     def parts(self) -> list[range]:
-        return [self.frames[start : start + PART] for start in range(0, len(self.frames), PART)]
+        length = int(np.clip(len(self.frames) // 16, *_PART_FRAMES))
+        return [self.frames[start : start + length] for start in range(0, len(self.frames), length)]
 
 
 def adapt(camera: Camera, cache: Path, threads: int) -> Adapted:
