@@ -8,7 +8,7 @@ from pydantic import Field
 
 from workbench.adaptation.foreground import foreground_shares
 from workbench.adaptation.method import Evidence
-from workbench.core.boxes import Boxes
+from workbench.core.boxes import NONE, Boxes
 from workbench.core.overlap import nearest
 from workbench.core.progress import Progress
 from workbench.detectors.recorded import RecordedDetector
@@ -19,7 +19,12 @@ CollectorName = Literal["aggressive", "conservative", "confident", "background",
 Collector = Annotated[CollectorName, Field(description="How samples are labelled without the user")]
 # A box that overlaps an object more than this is partly on it, so it cannot teach "nothing here".
 CLEAR = 0.3
-P = dict(share=0.1, travel=0.5, q=0.1, clear=0.3, trim=1)
+# Chapter 4 drops a track with a smaller share of confident boxes.
+_CONFIDENT_SHARE = 0.1
+# In its own heights. Boxes on a thing that stands still wander up to half as far.
+_MIN_TRAVEL = 0.8
+# Quantiles of the scores of moving objects.
+_WEAK, _ORDINARY = 0.1, 0.25
 
 
 class Examples(NamedTuple):
@@ -38,7 +43,7 @@ def collect(evidence: Evidence, name: CollectorName, progress: Progress) -> Exam
     if key not in evidence.memo:
         taught = evidence.teacher is not None and name != "truth"
         objects, false_alarms = (_taught if taught else COLLECTORS[name])(evidence, progress)
-        evidence.memo[key] = Examples(objects, clear_of(false_alarms, objects, P["clear"]))
+        evidence.memo[key] = Examples(objects, clear_of(false_alarms, objects))
     return evidence.memo[key]
 
 
@@ -65,15 +70,17 @@ def _believed(tracked: Boxes, lasting: np.ndarray, threshold: float) -> tuple[np
     of those that move. Weak is measured against them too, since scores do not carry between detectors.
     """
     tracklets = Tracklets.of(tracked)
-    moves = lasting & (tracklets.travel > P["travel"])[tracklets.index]
-    weak = float(np.quantile(tracked.score[moves], P["q"])) if moves.any() else threshold
-    return moves | (lasting & (tracklets.mean_score >= weak)[tracklets.index]), weak
+    moves = lasting & (tracklets.travel > _MIN_TRAVEL)[tracklets.index]
+    weak, ordinary = (
+        np.quantile(tracked.score[moves], (_WEAK, _ORDINARY)) if moves.any() else (threshold, threshold)
+    )
+    return moves | (lasting & (tracklets.mean_score >= ordinary)[tracklets.index]), float(weak)
 
 
 def _on_tracks(evidence: Evidence, progress: Progress) -> tuple[Boxes, np.ndarray, float]:
     tracked, threshold = tracked_detections(evidence, progress), evidence.base.card.threshold
     return tracked, *_believed(
-        tracked, trusted(tracked, threshold, evidence.video.fps, P["share"]), threshold
+        tracked, trusted(tracked, threshold, evidence.video.fps, _CONFIDENT_SHARE), threshold
     )
 
 
@@ -117,7 +124,7 @@ def _taught(evidence: Evidence, progress: Progress) -> Examples:
     threshold = RecordedDetector.of(evidence.teacher).card.threshold
     objects = confident_tracks(_track(evidence, evidence.teacher, progress), threshold, evidence.video.fps)
     false_alarms = clear_of(evidence.detections, evidence.teacher.above(threshold))
-    return Examples(with_base_scores(objects.with_columns(track=-1), evidence.detections), false_alarms)
+    return Examples(with_base_scores(objects.with_columns(track=NONE), evidence.detections), false_alarms)
 
 
 def with_base_scores(objects: Boxes, detections: Boxes) -> Boxes:

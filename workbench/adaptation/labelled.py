@@ -25,14 +25,8 @@ def labelled(evidence: Evidence, progress: Progress) -> Examples:
         Boxes.join([rejects, left_over]), Boxes.join([labels.objects, labels.misplaced, labels.ignored])
     )
     objects = with_base_scores(labels.objects[~in_regions(labels.objects, labels)], detections)
-    return Examples(
-        *(
-            # A frame labelled in full is a fair sample as it stands.
-            Boxes.join([boxes[whole], at_most_per_track(boxes[~whole], _PER_TRACK, evidence.seed)])
-            for boxes in (objects, false_alarms[~in_regions(false_alarms, labels)])
-            for whole in [np.isin(boxes.frame, list(labels.complete))]
-        )
-    )
+    false_alarms = false_alarms[~in_regions(false_alarms, labels)]
+    return Examples(_fair_sample(objects, evidence), _fair_sample(false_alarms, evidence))
 
 
 def overruled(guessed: Examples, evidence: Evidence) -> Examples:
@@ -51,6 +45,12 @@ def overruled(guessed: Examples, evidence: Evidence) -> Examples:
 
     false_alarms = clear_of(remaining(guessed.false_alarms, labels.objects), labels.objects)
     return Examples(remaining(guessed.objects, labels.rejects), false_alarms)
+
+
+def _fair_sample(boxes: Boxes, evidence: Evidence) -> Boxes:
+    """Frames labelled in full are fair as they stand, but one verdict can cover a long tracklet."""
+    whole = np.isin(boxes.frame, list(evidence.labels.complete))
+    return Boxes.join([boxes[whole], at_most_per_track(boxes[~whole], _PER_TRACK, evidence.seed)])
 
 
 def _off_tracked_objects(evidence: Evidence, progress: Progress) -> Boxes:

@@ -13,7 +13,7 @@ from workbench.core.boxes import NONE, Boxes, group_rows
 from workbench.core.progress import Progress
 
 # Past this the cache starts again, so that a long session of verdicts cannot fill the memory.
-_MAX_CACHED = 60_000
+_MAX_CACHED = 40_000
 
 
 def chance(boxes: Boxes, seed: int, columns: int = 1) -> np.ndarray:

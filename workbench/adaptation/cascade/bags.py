@@ -14,9 +14,11 @@ from workbench.core.boxes import Boxes, group_rows, with_aspect
 from workbench.core.overlap import iou
 from workbench.core.progress import Progress
 from workbench.detectors.cascade.detector import CascadeDetector
+from workbench.detectors.cascade.merge import SAME_OBJECT
 from workbench.detectors.cascade.trees import REJECTED
 
-B = dict(jit=0.04, own=0.5)
+_JITTER = 0.04  # of the height: about as far as the scan's windows lie from their object
+_MAX_SCANS = 200  # frames whose windows are kept between runs
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +72,7 @@ def patches(evidence: Evidence, boxes: Boxes, is_object: bool, size: int, progre
     """For each box, a bag of itself and jittered copies. This reaches objects that the scan passes by."""
     base = cascade_of(evidence)
     trees = len(base.verifier.trees)
-    copies = jittered(boxes, size, B["jit"], evidence.seed)
+    copies = jittered(boxes, size, _JITTER, evidence.seed)
     cells = measure(
         evidence, "cascade/cells", copies, lambda image, xywh: base.cells(base.pyramid(image), xywh), progress
     )
@@ -85,7 +87,7 @@ def unmerged(evidence: Evidence, boxes: Boxes, is_object: bool, size: int, progr
     scans = _scans(evidence, list(rows), progress)
     members = [np.empty((0, len(base.verifier.trees)), np.uint8)] * len(boxes)
     for frame, here in rows.items():
-        near = iou(with_aspect(boxes.xywh[here], aspect), scans[frame].fitted) >= B["own"]
+        near = iou(with_aspect(boxes.xywh[here], aspect), scans[frame].fitted) >= SAME_OBJECT
         for row, windows in zip(here, near, strict=True):
             members[row] = scans[frame].cells[np.flatnonzero(windows)[:size]]
     return Bags.of(members, is_object, len(base.verifier.trees))
@@ -99,6 +101,8 @@ class _Scan(NamedTuple):
 def _scans(evidence: Evidence, frames: list[int], progress: Progress) -> dict[int, _Scan]:
     base = cascade_of(evidence)
     scans: dict[int, _Scan] = evidence.memo.setdefault("cascade/scans", {})
+    if len(scans) > _MAX_SCANS:
+        scans.clear()
     for frame in evidence.video.frames(progress.over([number for number in frames if number not in scans])):
         pyramid = base.pyramid(frame.image)
         windows = base.windows(pyramid)

@@ -6,8 +6,9 @@ import numpy as np
 from workbench.detectors.cascade.detector import CascadeDetector
 
 # A trained cascade's margins are wide, so at face value its one worst sample would be the whole loss.
-H = dict(temp=4.0, floor=0.25)
+_TEMPERATURE = 4.0
 _MAX_LOG_WEIGHT = 2.0
+_UNIFORM_SHARE = 0.2
 
 
 def cell_frequencies(cascade: CascadeDetector) -> np.ndarray:
@@ -15,14 +16,12 @@ def cell_frequencies(cascade: CascadeDetector) -> np.ndarray:
 
     Mixed with a little of the uniform, or a cell that training seldom saw could move without limit.
     """
-    both = (
-        cascade.offline.frequencies.mean(axis=0, dtype=np.float64)
-        + H["floor"] / cascade.offline.frequencies.shape[2]
-    )
-    return both / both.sum(axis=1, keepdims=True)
+    both = cascade.offline.frequencies.mean(axis=0, dtype=np.float64)
+    mixed = (1 - _UNIFORM_SHARE) * both + _UNIFORM_SHARE / both.shape[1]
+    return mixed / mixed.sum(axis=1, keepdims=True)
 
 
 def online_weights(margins: np.ndarray, is_object: np.ndarray) -> np.ndarray:
     """Each sample's loss under the offline detector, over the number in its class."""
-    loss = np.exp(np.minimum(np.where(is_object, -margins, margins) / H["temp"], _MAX_LOG_WEIGHT))
+    loss = np.exp(np.minimum(np.where(is_object, -margins, margins) / _TEMPERATURE, _MAX_LOG_WEIGHT))
     return loss / np.where(is_object, is_object.sum(), (~is_object).sum())

@@ -12,27 +12,28 @@ from workbench.adaptation.cascade.margins import changed, margins
 from workbench.adaptation.collectors import collect as collect_examples
 from workbench.adaptation.labelled import labelled, overruled
 from workbench.adaptation.method import Evidence, Method, NothingToLearn, Settings
-from workbench.adaptation.sampling import at_most, on_few_frames
+from workbench.adaptation.sampling import at_most, chosen_frames
 from workbench.core.progress import Progress
 from workbench.detectors.cascade.detector import CascadeDetector
 
 _COPIES = 10
 _MAX_BOXES = 100  # of each kind
 _FRAMES = 20
-I = dict(aw=6, ac=4)
+_HELD_WINDOWS = 4
+_HELD_WEIGHT = 3  # of all the held windows, against all the labelled ones
 
 
 class IncrementalSettings(Settings):
     online_share: float = Field(
         default=1e-3, ge=0, le=0.5, description="λ: the weight of your labels against the offline training"
     )
-    max_step: float = Field(default=0.01, gt=0, le=10, description="The most that one cell's value may move")
-    hold_tracked: bool = Field(default=True, description="Hold on to objects that are confidently tracked")
+    max_step: float = Field(default=0.02, gt=0, le=10, description="The most that one cell's value may move")
+    hold_tracked: bool = Field(default=True, description="Also hold on to what tracking is sure of")
 
 
 class Samples(NamedTuple):
     labelled: Bags
-    held: Bags  # objects that are found already, and must not be lost
+    held: Bags  # what tracking is sure of, which a handful of labels should not upset
 
 
 def collect(evidence: Evidence, settings: IncrementalSettings, progress: Progress) -> Samples:
@@ -46,12 +47,15 @@ def collect(evidence: Evidence, settings: IncrementalSettings, progress: Progres
         patches(evidence, objects, True, _COPIES, progress.part(0.2, 0.4)),
         patches(evidence, false_alarms, False, _COPIES, progress.part(0.4, 0.6)),
     )
-    tracked = on_few_frames(
-        collect_examples(evidence, "confident", progress.part(0.6, 0.7)).objects, _FRAMES, seed
+    guessed = overruled(collect_examples(evidence, "confident", progress.part(0.6, 0.7)), evidence)
+    frames = chosen_frames(guessed.objects.frame, _FRAMES * settings.hold_tracked, seed)
+    held = (
+        unmerged(evidence, at_most(boxes.on(frames), _MAX_BOXES, seed), is_object, _HELD_WINDOWS, part)
+        for boxes, is_object, part in zip(
+            guessed, (True, False), (progress.part(0.7, 0.9), progress.part(0.9, 1.0)), strict=True
+        )
     )
-    held = overruled(known._replace(objects=tracked), evidence).objects
-    held = at_most(held, _MAX_BOXES * settings.hold_tracked, seed)
-    return Samples(bags, unmerged(evidence, held, True, I["ac"], progress.part(0.7, 1.0)))
+    return Samples(bags, Bags.join(*held))
 
 
 def weighted(cascade: CascadeDetector, samples: Samples, online_share: float) -> tuple[Bags, np.ndarray]:
@@ -59,7 +63,7 @@ def weighted(cascade: CascadeDetector, samples: Samples, online_share: float) ->
     parts = [part.singly() for part in samples]
     weights = [
         importance * online_weights(margins(cascade, part.cells), part.is_object)
-        for part, importance in zip(parts, (1, I["aw"]), strict=True)
+        for part, importance in zip(parts, (1, _HELD_WEIGHT), strict=True)
     ]
     return Bags.join(*parts), online_share / (1 - online_share) * np.concatenate(weights)
 

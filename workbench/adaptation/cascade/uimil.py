@@ -11,7 +11,7 @@ from workbench.adaptation.collectors import Collector
 from workbench.adaptation.collectors import collect as collect_examples
 from workbench.adaptation.labelled import labelled, overruled
 from workbench.adaptation.method import Evidence, Method, NothingToLearn, Settings
-from workbench.adaptation.sampling import at_most, chosen_frames
+from workbench.adaptation.sampling import chosen_frames
 from workbench.core.boxes import Boxes
 from workbench.core.progress import Progress
 from workbench.detectors.cascade.detector import CascadeDetector
@@ -21,13 +21,13 @@ from workbench.detectors.cascade.trees import STAGE
 SHARPNESS = 20.0
 _FRAMES = 40
 _ITERATIONS = 8
-U = dict(pos=200, neg=200, weak=1.0, drop=1, pw=1.0, ns=2)
+_MAX_BAGS = 200  # of each kind
 
 
 class UimilSettings(Settings):
     collector: Collector = "aggressive"
     online_share: float = Field(
-        default=5e-3, gt=0, le=0.5, description="λ: the weight of this footage against the offline training"
+        default=0.02, gt=0, le=0.5, description="λ: the weight of this footage against the offline training"
     )
     bag_size: int = Field(
         default=10, ge=1, le=30, description="Patches round a missed object; 1 gives hard labels"
@@ -47,19 +47,13 @@ def collect(evidence: Evidence, settings: UimilSettings, progress: Progress) -> 
     if not len(objects):
         raise NothingToLearn("Nothing was tracked for long enough to learn from.")
     # The detector's mistakes: the weakest objects, misses included, and the strongest false alarms.
-    weak = at_most(objects[int(len(objects) * (1 - U["weak"])) :], U["pos"], seed)
-    strong = false_alarms[: U["neg"]]
+    weak, strong = (
+        boxes[np.argsort(boxes.frame, kind="stable")]
+        for boxes in (objects[-_MAX_BAGS:], false_alarms[:_MAX_BAGS])
+    )
     return Bags.join(
-        patches(
-            evidence,
-            weak[np.argsort(weak.frame, kind="stable")],
-            True,
-            settings.bag_size,
-            progress.part(0.25, 0.5),
-        ),
-        unmerged(
-            evidence, strong[np.argsort(strong.frame, kind="stable")], False, U["ns"], progress.part(0.5, 1.0)
-        ).singly(),
+        patches(evidence, weak, True, settings.bag_size, progress.part(0.25, 0.5)),
+        unmerged(evidence, strong, False, 1, progress.part(0.5, 1.0)),
     )
 
 
@@ -96,7 +90,6 @@ def update(cascade: CascadeDetector, bags: Bags, online_share: float, progress: 
     soft = np.logaddexp.reduceat(SHARPNESS * now, bags.starts) / SHARPNESS
     # Times e^(−y × soft-max), a weight gives the bag's loss.
     weights = online_weights(soft, bags.is_object) * np.exp(sign * soft) * online_share / (1 - online_share)
-    weights[bags.is_object] *= U["pw"]
     for start in progress.over(range(0, len(trees), STAGE)):
         stage = slice(start, start + STAGE)
         # In these units the loss curves alike in every direction, so that a few iterations are enough.
@@ -113,12 +106,11 @@ def update(cascade: CascadeDetector, bags: Bags, online_share: float, progress: 
         change[stage] = step = best.x.reshape(units.shape) * units
         offline *= [(frequencies[stage] * np.exp(side * step)).sum(axis=1).prod() for side in (1, -1)]
         now += np.take_along_axis(step, columns[stage], axis=1).sum(axis=0)
-        last = start + len(step) - 1
         passed = (
-            running[:, start // STAGE] + 2 * (now - first) / cascade.calibration[0] >= trees.rejection[last]
+            running[:, start // STAGE] + 2 * (now - first) / cascade.calibration[0]
+            >= trees.rejection[stage][-1]
         )
-        if U["drop"]:
-            weights *= np.logical_or.reduceat(passed, bags.starts)
+        weights *= np.logical_or.reduceat(passed, bags.starts)
     return change
 
 

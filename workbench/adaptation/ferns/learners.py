@@ -8,24 +8,26 @@ from workbench.detectors.ferns.ferns import Ferns, fern_codes
 
 NEGATIVE = -1
 SMOOTHING = 0.1
-EPS = [1.0]
 
 
 def naive_bayes(crops: np.ndarray, classes: np.ndarray, pairs: np.ndarray) -> Ferns:
     """Chapter 5: a vote is the log ratio of a code's frequency in the class to that in the negatives."""
-    ferns, size, count = len(pairs), 1 << pairs.shape[1], classes.max() + 2
-    slots = (np.arange(ferns)[:, None] * size + fern_codes(crops, pairs)) * count + (classes - NEGATIVE)
-    seen = np.bincount(slots.ravel(), minlength=ferns * size * count).reshape(ferns, size, count)
+    codes, size = fern_codes(crops, pairs), 1 << pairs.shape[1]
+    slots = codes + size * np.arange(len(pairs))[:, None]
     members = np.bincount(classes - NEGATIVE)
-    # Smoothed in proportion, so that a code that was never seen does not vote for the smaller class.
-    logs = np.log(seen / members + EPS[0] * SMOOTHING / members.mean())
-    return Ferns(pairs, (logs[:, :, 1:] - logs[:, :, :1]).astype(np.float32))
+    logs = []
+    for kind, count in enumerate(members, NEGATIVE):
+        seen = np.bincount(slots[:, classes == kind].ravel(), minlength=len(pairs) * size)
+        # Smoothed in proportion, so that a code that was never seen does not vote for the smaller class.
+        by_count = np.log(np.arange(count + 1) / count + SMOOTHING / members.mean())
+        logs.append(by_count.astype(np.float32)[seen].reshape(-1, size))
+    return Ferns(pairs, np.stack([log - logs[0] for log in logs[1:]], axis=2))
 
 
 def boost(
     crops: np.ndarray, classes: np.ndarray, pool: np.ndarray, rounds: int, progress: Progress = SILENT
 ) -> Ferns:
-    """Chapter 6's MBHBoost. With one pose it is chapter 7's Real AdaBoost, by least Bhattacharyya coefficient.
+    """Chapter 6's MBHBoost, which with one pose is chapter 7's Real AdaBoost.
 
     Each pose is set against all the negatives, with weights and tables of its own, and all share each fern.
     """
@@ -51,7 +53,7 @@ def boost(
         for pose, weight in enumerate(weights):
             against = np.bincount(code[:negatives], weight[:negatives], size)
             towards = np.bincount(code[negatives:], weight[negatives:], size)
-            floor = EPS[0] * weight.sum() / (negatives + members[pose])
+            floor = weight.sum() / (negatives + members[pose])
             table[:, pose] = 0.5 * np.log((towards + floor) / (against + floor))
             weight[:negatives] *= np.exp(table[code[:negatives], pose])
             weight[negatives:] *= np.exp(-table[code[negatives:], pose])

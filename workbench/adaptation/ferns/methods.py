@@ -11,12 +11,11 @@ from workbench.adaptation.ferns.samples import Samples, gather
 from workbench.adaptation.method import Evidence, Method, Settings
 from workbench.core.progress import Progress
 from workbench.detectors.base import Card
+from workbench.detectors.cascade.detector import CascadeDetector
 from workbench.detectors.ferns.crops import COLUMNS, ROWS
 from workbench.detectors.ferns.detector import Blend, FernDetector
 from workbench.detectors.ferns.ferns import Ferns
 
-Count = Annotated[int, Field(ge=1, le=300, description="Ferns in the verifier")]
-Bits = Annotated[int, Field(ge=2, le=14, description="Pixel comparisons in a fern")]
 Pool = Annotated[int, Field(ge=300, le=5000, description="Random ferns that boosting chooses from")]
 BagSize = Annotated[int, Field(ge=1, le=20, description="Samples in a bag; 1 means no bags")]
 
@@ -24,10 +23,10 @@ BagSize = Annotated[int, Field(ge=1, le=20, description="Samples in a bag; 1 mea
 class FernSettings(Settings):
     collector: Collector = "conservative"
     bag_size: BagSize = 1
-    ferns: Count = 30
-    bits: Bits = 10
+    ferns: int = Field(default=60, ge=1, le=300, description="Ferns in the verifier")
+    bits: int = Field(default=12, ge=2, le=14, description="Pixel comparisons in a fern")
     weight: float = Field(
-        default=0.4, ge=0, le=10, description="The ferns' say against the detector's own score"
+        default=0.7, ge=0, le=10, description="The ferns' say against the detector's own score"
     )
 
 
@@ -41,8 +40,6 @@ class MilSettings(FernSettings):
 
 
 class BoostedMilSettings(MilSettings):
-    ferns: Count = 25
-    bits: Bits = 12
     pool: Pool = 1500
 
 
@@ -64,7 +61,8 @@ def learn(evidence: Evidence, samples: Samples, settings: FernSettings, progress
         poses=samples.poses,
     )
     blend = _blend(evidence, samples, ferns, settings.weight)
-    return FernDetector(card=card, base=evidence.base, ferns=ferns, aspect=samples.aspect, blend=blend)
+    base = evidence.base.without_samples() if isinstance(evidence.base, CascadeDetector) else evidence.base
+    return FernDetector(card=card, base=base, ferns=ferns, aspect=samples.aspect, blend=blend)
 
 
 def _blend(evidence: Evidence, samples: Samples, ferns: Ferns, weight: float) -> Blend:

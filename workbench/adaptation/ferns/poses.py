@@ -3,7 +3,7 @@
 import numpy as np
 
 _ORIENTATIONS = 6
-CELL = [6, 6]
+_CELL_ROWS, _CELL_COLUMNS = 10, 8
 
 
 def sort_into_poses(crops: np.ndarray, examples: np.ndarray, poses: np.ndarray) -> np.ndarray:
@@ -17,7 +17,7 @@ def _root_histograms(crops: np.ndarray) -> np.ndarray:
     down, across = np.gradient(crops.astype(np.float32), axis=(1, 2))
     orientation = np.round(np.arctan2(down, across) * (_ORIENTATIONS / np.pi)).astype(int) % _ORIENTATIONS
     rows, columns = np.indices(crops.shape[1:])
-    cell = rows // CELL[0] * (columns.max() // CELL[1] + 1) + columns // CELL[1]
+    cell = rows // _CELL_ROWS * (columns.max() // _CELL_COLUMNS + 1) + columns // _CELL_COLUMNS
     length = (cell.max() + 1) * _ORIENTATIONS
     slots = np.arange(len(crops))[:, None, None] * length + cell * _ORIENTATIONS + orientation
     sums = np.bincount(slots.ravel(), np.hypot(down, across).ravel(), len(crops) * length).reshape(-1, length)

@@ -1,5 +1,6 @@
 """From labelled boxes to the crops that ferns learn from."""
 
+import math
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,19 +11,23 @@ from workbench.adaptation.ferns.learners import NEGATIVE
 from workbench.adaptation.ferns.poses import sort_into_poses
 from workbench.adaptation.labelled import labelled, overruled
 from workbench.adaptation.method import Evidence, NothingToLearn
-from workbench.adaptation.sampling import at_most, chance, jittered, measure
+from workbench.adaptation.sampling import at_most, at_most_per_track, chance, jittered, measure
 from workbench.core.boxes import NONE, Boxes
 from workbench.core.progress import Progress
 from workbench.detectors.ferns.crops import crop
+from workbench.evaluation.matching import in_regions
 
 MIN_OBJECTS = 10
-Q = dict(n=2000, jit=0.035, borrow=0.25, flip=1, neg=-1, gaps=0, other=0, real=1, top=0)
-_MAX_COPIES = 10
+_GUESSED, _LABELLED = 2000, 1000  # crops of each class, at most
+_MAX_EXAMPLES = 50  # of each pose
+_MAX_COPIES, _JITTER = 10, 0.02
+# Most candidates score so low that they never matter. The highest are the ones to learn.
+_HARD_SHARE = 0.3
+_NEGATIVES_PER_OBJECT = 0.25  # under this, more are borrowed
 
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    boxes: Boxes
     crops: np.ndarray
     classes: np.ndarray  # a pose from 0, or NEGATIVE
     poses: tuple[str, ...]
@@ -30,60 +35,51 @@ class Samples:
 
 
 def gather(evidence: Evidence, collector: CollectorName, bag_size: int, progress: Progress) -> Samples:
-    seed, N = evidence.seed, Q["n"]
-    found = collect(evidence, collector, progress.part(0.0, 0.2))
-    objects = found.objects if Q["gaps"] else found.objects[found.objects.score > MISSED]
-    guessed = overruled(
-        Examples(_bags(objects, bag_size, +1, seed), _bags(found.false_alarms, bag_size, Q["neg"], seed)),
-        evidence,
-    )
-    known = labelled(evidence, progress.part(0.2, 0.3))
-    if len(guessed.objects) + _MAX_COPIES * len(known.objects) < MIN_OBJECTS:
-        raise NothingToLearn("Too few objects were tracked or confirmed to learn what they look like here.")
-    positives = Boxes.join([_multiplied(guessed.objects, N, seed), _multiplied(known.objects, N // 2, seed)])
-    negatives = Boxes.join(
-        [
-            _multiplied(
-                guessed.false_alarms.best_first()[: int(Q["top"] * len(guessed.false_alarms)) or None],
-                int(N * Q["real"]),
-                seed,
-            ),
-            _multiplied(known.false_alarms, N // 2, seed),
-        ]
-    )
-    negatives = Boxes.join(
-        [negatives, _borrowed(evidence, positives, int(len(positives) * Q["borrow"]) - len(negatives))]
-    )
-    if Q["other"]:
-        src = at_most(Boxes.join([found.objects, found.false_alarms]), int(N * Q["other"]), seed)
-        src = src.with_columns(
-            frame=np.array(evidence.frames)[(chance(src, 5)[:, 0] * len(evidence.frames)).astype(int)]
-        )
-        negatives = Boxes.join([negatives, clear_of(src, found.objects, 0.15)])
-    if not len(negatives):
-        raise NothingToLearn(
-            "No part of the picture is sure to be free of objects, so there is nothing to set them against."
-        )
-
-    # Rounded, so that one more label does not change every crop.
-    aspect = float(np.exp(np.round(np.log(np.median(positives.xywh[:, 2] / positives.height)), 1)))
-    examples = evidence.labels.objects[evidence.labels.objects.pose != NONE]
+    positives, negatives = _choose(evidence, collector, bag_size, progress.part(0.0, 0.3))
     boxes = Boxes.join([positives, negatives])
+    examples = evidence.labels.objects[evidence.labels.objects.pose != NONE]
+    examples = at_most_per_track(examples.with_columns(track=examples.pose), _MAX_EXAMPLES, evidence.seed)
+    shapes = np.maximum(positives.xywh[:, 2:], 1)
+    # Rounded, so that one more label does not change every crop.
+    aspect = float(np.exp(round(float(np.median(np.log(shapes[:, 0] / shapes[:, 1]))), 1)))
     cut = partial(crop, aspect=aspect)
     crops = measure(evidence, f"ferns/{aspect}", Boxes.join([boxes, examples]), cut, progress.part(0.3, 1.0))
     crops, example_crops = np.split(crops, [len(boxes)])
 
-    classes, poses = np.repeat([0, NEGATIVE], [len(positives), len(negatives)]), ()
+    classes, poses = np.repeat([0, NEGATIVE], [len(positives), len(negatives)]), []
     if len(examples):
         sorted_in = sort_into_poses(crops[: len(positives)], example_crops, examples.pose)
         used, classes[: len(positives)] = np.unique(
             np.where(positives.pose == NONE, sorted_in, positives.pose), return_inverse=True
         )
-        poses = tuple(evidence.labels.poses[pose] for pose in used)
+        poses = [evidence.labels.poses[pose] for pose in used]
     # Objects come from either side, but a false alarm stays as it stands.
-    mirrored = (classes != NEGATIVE) & (chance(boxes, seed + 1)[:, 0] < 0.5 * Q["flip"])
+    mirrored = (classes != NEGATIVE) & (chance(boxes, evidence.seed + 1)[:, 0] < 0.5)
     crops[mirrored] = crops[mirrored, :, ::-1]
-    return Samples(boxes, crops, classes, poses, aspect)
+    return Samples(crops, classes, tuple(poses), aspect)
+
+
+def _choose(evidence: Evidence, collector: CollectorName, bag_size: int, progress: Progress) -> Examples:
+    seed = evidence.seed
+    objects, false_alarms = collect(evidence, collector, progress.part(0.0, 0.7))
+    objects = objects[objects.score > MISSED].with_columns(pose=NONE)
+    hard = false_alarms.best_first()[: math.ceil(_HARD_SHARE * len(false_alarms))]
+    guessed = overruled(
+        Examples(_bags(objects, bag_size, +1, seed), _bags(hard, bag_size, -1, seed)), evidence
+    )
+    known = labelled(evidence, progress.part(0.7, 1.0))
+    if len(guessed.objects) < MIN_OBJECTS and not len(known.objects):
+        raise NothingToLearn("Too few objects were tracked or confirmed to learn what they look like here.")
+    positives, negatives = (
+        Boxes.join([_multiplied(mine, _GUESSED, seed), _multiplied(theirs, _LABELLED, seed)])
+        for mine, theirs in zip(guessed, known, strict=True)
+    )
+    lacking = math.ceil(_NEGATIVES_PER_OBJECT * len(positives)) - len(negatives)
+    if lacking > 0:
+        negatives = Boxes.join([negatives, _borrowed(evidence, positives)[:lacking]])
+    if not len(negatives):
+        raise NothingToLearn("No part of the picture is sure to be free of objects, to set them against.")
+    return Examples(positives, negatives)
 
 
 def _bags(boxes: Boxes, size: int, sign: int, seed: int) -> Boxes:
@@ -97,17 +93,14 @@ def _bags(boxes: Boxes, size: int, sign: int, seed: int) -> Boxes:
 def _multiplied(boxes: Boxes, count: int, seed: int) -> Boxes:
     """Up to `count` boxes. Where there are few, each comes with jittered copies."""
     copies = min(max(count // max(len(boxes), 1), 1), _MAX_COPIES)
-    return jittered(at_most(boxes, count, seed), copies, Q["jit"], seed)
+    return jittered(at_most(boxes, count, seed), copies, _JITTER, seed)
 
 
-def _borrowed(evidence: Evidence, objects: Boxes, count: int) -> Boxes:
+def _borrowed(evidence: Evidence, objects: Boxes) -> Boxes:
     """Windows of the objects' sizes from elsewhere in their frames, away from every likely object."""
-    sized = at_most(objects, max(2 * count, 0), evidence.seed)
-    room = np.maximum(evidence.video.size - sized.xywh[:, 2:], 0)
-    windows = Boxes.of(
-        np.hstack([room * chance(sized, evidence.seed + 2, 2), sized.xywh[:, 2:]]), sized.frame, MISSED
-    )
+    sizes, draws = objects.xywh[:, 2:], chance(objects, evidence.seed + 2, 3)
+    corners = np.maximum(evidence.video.size - sizes, 0) * draws[:, :2]
+    windows = Boxes.of(np.hstack([corners, sizes]), objects.frame)[np.argsort(draws[:, 2])]
     labels, likely = evidence.labels, evidence.detections.above(evidence.base.card.threshold)
-    return clear_of(windows, Boxes.join([objects, likely, labels.objects, labels.ignored]), 0.1)[
-        : max(count, 0)
-    ]
+    windows = windows[~in_regions(windows, labels)]
+    return clear_of(windows, Boxes.join([objects, likely, labels.objects, labels.ignored]), max_iou=0.1)

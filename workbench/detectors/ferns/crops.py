@@ -5,7 +5,7 @@ from numba import njit
 
 ROWS, COLUMNS = 58, 24
 # A crop takes in the outline of the object and some of what is round it.
-MARGIN_ACROSS, MARGIN_DOWN = 1.4, 1.15
+MARGIN_ACROSS, MARGIN_DOWN = 1.6, 1.2
 
 
 def crop(image: np.ndarray, xywh: np.ndarray, aspect: float) -> np.ndarray:
