@@ -41,7 +41,12 @@ def forget(project: Path) -> None:
 
 
 def recent_projects() -> list[Path]:
-    return [Path(note["project"]) for note in _notes()[:RECENT]]
+    return list(recent_footage())
+
+
+def recent_footage() -> dict[Path, Path]:
+    """The recent projects, each with its first recording."""
+    return {Path(note["project"]): Path(note["footage"]) for note in _notes()[:RECENT]}
 
 
 def project_of(footage: Path, fingerprint: str) -> Path | None:
