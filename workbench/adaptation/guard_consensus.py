@@ -6,16 +6,23 @@ import numpy as np
 
 from workbench.core.boxes import Boxes
 from workbench.core.labels import Labels
+from workbench.core.pairs import touches
 from workbench.core.suppress import leaders
 from workbench.tracking.tracker import track
 from workbench.tracking.tracklets import Tracklets, fill_gaps, smooth
 
 MIN_SECONDS = 0.5
+SAME_BOX = 0.6  # IoU
 MOVES = 0.15  # in its own heights
 
 
 def consensus(
-    voices: Sequence[Boxes], confident: int, frames: Sequence[int], fps: float, cuts: Sequence[int] = ()
+    voices: Sequence[Boxes],
+    confident: int,
+    frames: Sequence[int],
+    said: Labels,
+    fps: float,
+    cuts: Sequence[int] = (),
 ) -> Labels:
     """Every detector has an equal voice: its `confident` best boxes speak for, whatever their scores.
 
@@ -26,9 +33,17 @@ def consensus(
     lasting = tracklets.count >= max(3, MIN_SECONDS * fps)
     real = lasting & (tracklets.mean_score >= np.where(tracklets.travel >= MOVES, 0.35, 0.6))
     unsure = ~real & (tracklets.mean_score >= np.where(lasting, 0.25, 0.5))
+    # One click may be a slip, so a tracklet that the user doubts counts neither way.
+    doubted = tracklets.share(touches(tracked, Boxes.join([said.rejects, said.ignored]), SAME_BOX)) > 0
+    real, unsure = real & ~doubted, unsure | (real & doubted)
     objects = tracked[real[tracklets.index]]
     objects = smooth(Boxes.join([objects, fill_gaps(objects)]), max(1, round(0.2 * fps)))
-    return Labels(objects.on(frames), ignored=tracked[unsure[tracklets.index]], complete=frozenset(frames))
+    return Labels(
+        objects.on(frames),
+        ignored=tracked[unsure[tracklets.index]],
+        regions=said.regions,
+        complete=frozenset(frames),
+    )
 
 
 def _by_rank(boxes: Boxes, confident: int) -> Boxes:

@@ -71,7 +71,7 @@ def questions(
 def _strength(scores: np.ndarray, threshold: float) -> np.ndarray:
     """From 0 to 1, and a half at the threshold. It goes by rank, so any scale of score will do."""
     better = len(scores) - np.searchsorted(np.sort(scores), scores, "right")
-    passing = max(np.count_nonzero(scores >= np.float32(threshold)), 0.05 * len(scores))
+    passing = max(float(np.count_nonzero(scores >= np.float32(threshold))), 0.05 * len(scores))
     return 1 / (1 + (better / passing) ** 6)
 
 

@@ -1,0 +1,162 @@
+"""Long footage and batches: time and memory at ten times the frames, and two workers against one."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from argparse import ArgumentParser, Namespace
+from contextlib import suppress
+from pathlib import Path
+
+import av
+import numpy as np
+import psutil
+
+from benchmarks.common import Scene, print_table
+from tests.support.clips import write_clip
+from workbench.adaptation.table import DEFAULT_METHOD
+from workbench.core.files import replacing
+from workbench.detectors.file import load_detector
+from workbench.project.detections import DetectionStore
+from workbench.project.store import Project
+from workbench.video.open import open_video
+
+BUSY, IDLE = 150, 250  # frames, in each round of the footage
+PARTS = ("scaling", "hour", "batch")
+
+
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--method", default=DEFAULT_METHOD)
+
+
+def run(options: Namespace) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["WORKBENCH_DATA"] = folder
+        for part in options.parts:
+            {"scaling": _scaling, "hour": _hour, "batch": _batch}[part](Path(folder), options)
+
+
+def long_clip(scene: Scene, rounds: int) -> Path:
+    """Some of the scene, then its empty background with sensor noise, repeated without encoding again."""
+    once, path = (scene.cache / f"{scene.name}-{count}-rounds.mp4" for count in (1, rounds))
+    if not once.is_file():
+        busy = [frame.image for frame in scene.video.frames(range(1, BUSY + 1))]
+        empty = np.median([frame.image for frame in scene.video.frames(scene.video.numbers[::25])], axis=0)
+        noise = np.random.default_rng(0).normal(0, 1.5, (5, *empty.shape[:2], 1))
+        idle = [np.clip(empty + grain, 0, 255).astype(np.uint8) for grain in noise] * (IDLE // 5)
+        with replacing(once) as draft:
+            settings = {"crf": "23", "x264-params": "keyint=50:scenecut=0"}
+            write_clip(draft, busy + idle, round(scene.video.fps), options=settings)
+    if not path.is_file():
+        with replacing(path) as draft, av.open(str(draft), "w") as target:
+            for number in range(rounds):
+                with av.open(str(once)) as source:
+                    stream = source.streams.video[0]
+                    copy = target.streams[0] if number else target.add_stream_from_template(stream)
+                    for packet in filter(lambda packet: packet.size, source.demux(stream)):
+                        packet.pts += number * stream.duration
+                        packet.dts += number * stream.duration
+                        packet.stream = copy
+                        target.mux(packet)
+    return path
+
+
+def _scaling(folder: Path, options: Namespace) -> None:
+    scene, rows = Scene.of(options, "pets"), []
+    common = ["--min-height", scene.min_height, "--threads", options.threads]
+    for command in (
+        ["detect", "-o", folder / "a.txt"],
+        ["adapt", "--method", options.method, "-o", folder / "a.detector"],
+    ):
+        (short, small), (long, large) = (
+            _measured(*command, long_clip(scene, rounds), *common) for rounds in (1, 10)
+        )
+        rows.append(
+            (
+                command[0],
+                f"{short:.1f}",
+                f"{long:.1f}",
+                f"{long / short:.1f}x",
+                small,
+                large,
+                f"{large / small:.2f}x",
+            )
+        )
+    frames = BUSY + IDLE
+    print_table(
+        [
+            (
+                "",
+                f"{frames} frames, s",
+                f"{10 * frames}, s",
+                "Time",
+                f"{frames}, MB",
+                f"{10 * frames}, MB",
+                "Memory",
+            ),
+            *rows,
+        ]
+    )
+
+
+def _hour(folder: Path, options: Namespace) -> None:
+    scene = Scene.of(options, "street")
+    path, rows = long_clip(scene, round(3600 * scene.video.fps / (BUSY + IDLE))), []
+    for name in ("First open", "Reopened"):
+        started = time.perf_counter()
+        with Project.open(path) as project:
+            video = project.open_video()
+            video.read(1)
+            shown = time.perf_counter() - started
+            store = DetectionStore(project, load_detector(), video)
+            store.detect([video.estimated_count // 2], options.threads)
+            rows.append((name, shown, time.perf_counter() - started))
+    print_table([("An hour of 1080p, s", "First frame", "Indexed, with boxes halfway through"), *rows])
+
+
+def _batch(folder: Path, options: Namespace) -> None:
+    scene, seconds = Scene.of(options, "pets"), []
+    clip = long_clip(scene, 5).resolve()
+    cameras = "".join(
+        f"[[camera]]\nname = 'camera {seed}'\nseed = {seed}\nmethod = '{options.method}'\n"
+        f"adapt = {{ video = '{clip}', frames = '1-{BUSY}' }}\nrecordings = ['{clip}']\n"
+        for seed in (1, 2)
+    )
+    for workers in (1, 2):
+        (folder / "jobs.toml").write_text(f"output = '{workers}'\n{cameras}", "utf-8")
+        seconds.append(_measured("batch", folder / "jobs.toml", "--workers", workers)[0])
+    again = _measured("batch", folder / "jobs.toml")[0]
+    one, two = (
+        [path.read_bytes() for path in sorted((folder / name).glob("camera*/*.txt"))] for name in "12"
+    )
+    figures = (
+        *(f"{value:.1f}" for value in seconds),
+        f"{seconds[0] / seconds[1]:.2f}x",
+        f"{again:.1f}",
+        one == two,
+    )
+    print_table(
+        [
+            ("Two cameras", "One worker, s", "Two, s", "Gain", "Run again, s", "Same boxes"),
+            (f"{open_video(clip).frame_count} frames each", *figures),
+        ]
+    )
+
+
+def _measured(*arguments: object) -> tuple[float, int]:
+    """A command's seconds and peak megabytes."""
+    started, peak = time.perf_counter(), 0
+    with tempfile.TemporaryFile() as log:
+        process = psutil.Popen(
+            [sys.executable, "-m", "workbench", *map(str, arguments)], stdout=log, stderr=log
+        )
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                peak = max(peak, process.memory_info().rss)
+            time.sleep(0.03)
+        if process.returncode:
+            log.seek(0)
+            raise subprocess.SubprocessError(log.read().decode())
+    return time.perf_counter() - started, peak >> 20

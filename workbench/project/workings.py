@@ -1,0 +1,95 @@
+"""The work on one video that labels do not change, kept from one adaptation to the next."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from typing import Any
+
+from workbench.adaptation.evidence_split import away_from, runs_of
+from workbench.adaptation.method import Evidence
+from workbench.adaptation.stretches import Sample
+from workbench.core.boxes import Boxes
+from workbench.core.labels import Labels
+from workbench.core.progress import SILENT, Progress
+from workbench.detectors.base import Detector
+from workbench.detectors.run import detect_frames
+from workbench.project.kept_frames import KeptFrames
+from workbench.video.base import Video
+
+Detect = Callable[[Sequence[int], int, Progress], Boxes]  # (frames, threads, progress) to all candidates
+
+
+class Found:
+    """A detector's candidates, each frame worked out once."""
+
+    def __init__(self, detect: Detect, threads: int) -> None:
+        self._detect, self._threads, self._boxes = detect, threads, Boxes.of()
+        self._done: set[int] = set()
+
+    def lacks(self, frames: Collection[int]) -> bool:
+        return not self._done.issuperset(frames)
+
+    def on(self, frames: Collection[int], progress: Progress = SILENT) -> Boxes:
+        if missing := sorted(set(frames) - self._done):
+            boxes = Boxes.join([self._boxes, self._detect(missing, self._threads, progress)])
+            self._boxes = boxes[boxes.frame.argsort(kind="stable")]
+            self._done.update(missing)
+        return self._boxes.on(frames)
+
+
+class Workings:
+    def __init__(
+        self,
+        video: Video,
+        base: Detector,
+        detect: Detect | None,
+        frames: range | None,
+        teacher: Detector | None,
+        threads: int,
+    ) -> None:
+        self.video, self.base, self.threads = video, base, threads
+        self._frames, self._kept = frames, KeptFrames(video)
+        self.found = Found(detect or partial(self._detect, base, video), threads)
+        self.teacher = Found(partial(self._detect, teacher, video), threads) if teacher else None
+        self._sample: Sample | None = None
+        self._memos: dict[str, tuple[object, dict[str, Any]]] = {}
+
+    @property
+    def footage(self) -> range:
+        """No frame outside it is read."""
+        return self._frames or self.video.numbers
+
+    def frames_to_learn(self, labels: Labels, withheld: Collection[int], progress: Progress) -> list[int]:
+        self._sample = self._sample or Sample.of(self.video, self.footage, self.threads, progress)
+        aside = labels.checks.union(withheld)
+        return away_from(self._sample.frames(labels.frames() - aside), aside, self.video.fps).tolist()
+
+    def prepare(self, frames: list[int], checks: Collection[int], progress: Progress) -> Progress:
+        """Runs the base and the teacher where they have not run yet. Returns the progress that is left."""
+        steps = [(self.found, [*frames, *checks], "Detecting"), (self.teacher, frames, "Running the teacher")]
+        for found, numbers, text in steps:
+            if found and found.lacks(numbers):
+                found.on(numbers, progress.part(0.0, 0.3, text))
+                progress = progress.part(0.3, 1.0)
+        return progress
+
+    def evidence(self, role: str, frames: list[int], labels: Labels, seed: int) -> Evidence:
+        """Each role keeps a memo of its own, for as long as its frames and seed stay the same."""
+        spans = runs_of(frames)
+        if role not in self._memos or self._memos[role][0] != (spans, seed):
+            self._memos[role] = (spans, seed), {}
+        teacher = self.teacher.on(frames) if self.teacher else None
+        found, memo = self.found.on(frames), self._memos[role][1]
+        return Evidence(self.video, spans, self.base, found, labels, teacher, seed, self.threads, memo)
+
+    def run(self, detector: Detector, frames: Collection[int], progress: Progress) -> Boxes:
+        """An adapted detector's candidates on a few frames, which will be asked for again."""
+        if detector is self.base:
+            return self.found.on(frames, progress)
+        return self._detect(detector, self._kept, sorted(frames), self.threads, progress)
+
+    def _detect(
+        self, detector: Detector, video: Video, numbers: Sequence[int], threads: int, progress: Progress
+    ) -> Boxes:
+        return detect_frames(detector, video, numbers, threads, progress, self.footage.start)
