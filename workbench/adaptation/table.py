@@ -3,10 +3,12 @@
 from workbench.adaptation.cascade import incremental, milboost, uimil
 from workbench.adaptation.ferns import methods as ferns
 from workbench.adaptation.method import Method
+from workbench.adaptation.scene import method as scene
 from workbench.core.errors import WorkbenchError
 from workbench.detectors.base import Detector
 
 _ROWS = [
+    scene.METHOD,
     incremental.METHOD,
     milboost.METHOD,
     uimil.METHOD,
@@ -16,7 +18,7 @@ _ROWS = [
     ferns.BOOSTED_MIL_FERNS,
 ]
 METHODS = {method.name: method for method in _ROWS}
-DEFAULT_METHOD = "boosted-mil-ferns"
+DEFAULT_METHOD = "scene"
 
 
 def methods_for(base: Detector) -> list[Method]:

@@ -17,7 +17,7 @@ def stream_frames(
 ) -> Iterator[tuple[Frame, Boxes]]:
     """Each of the rising `numbers` with all its candidates. Warm-up reads no frame before `earliest`."""
     wanted, previous = set(numbers), None
-    for frame in video.frames(_with_warm_up(numbers, detector.warm_up, earliest)):
+    for frame in video.frames(with_warm_up(numbers, detector.warm_up, earliest)):
         if previous is None or (
             detector.warm_up and (frame.number != previous + 1 or frame.number in video.cuts)
         ):
@@ -59,7 +59,7 @@ def detect_frames(
     return Boxes.join(list(thread_map(run, shares, threads)))
 
 
-def _with_warm_up(numbers: Sequence[int], warm_up: int, earliest: int) -> Iterator[int]:
+def with_warm_up(numbers: Sequence[int], warm_up: int, earliest: int) -> Iterator[int]:
     following = earliest
     for number in numbers:
         yield from range(max(following, number - warm_up), number)

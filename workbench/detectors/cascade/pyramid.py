@@ -54,11 +54,16 @@ class Pyramid(NamedTuple):
     def of(cls, image: np.ndarray, min_height: float) -> Pyramid:
         """Keeps no more detail than objects from `min_height` pixels tall need."""
         luma_shrink = _power_of_two(min_height / _LUMA_DETAIL)
-        colour_shrink = max(2, _power_of_two(min_height / _COLOUR_DETAIL))
         luma = cv2.cvtColor(shrunk(image, luma_shrink), cv2.COLOR_BGR2GRAY)
-        colour = cv2.cvtColor(shrunk(image, colour_shrink), cv2.COLOR_BGR2BGRA)
+        colour = cv2.cvtColor(shrunk(image, colour_shrink(min_height)), cv2.COLOR_BGR2BGRA)
         height, width = image.shape[:2]
-        return cls(width, height, Octaves.of(luma, luma_shrink), Octaves.of(colour, colour_shrink))
+        return cls(
+            width, height, Octaves.of(luma, luma_shrink), Octaves.of(colour, colour_shrink(min_height))
+        )
+
+
+def colour_shrink(min_height: float) -> int:
+    return max(2, _power_of_two(min_height / _COLOUR_DETAIL))
 
 
 def shrunk(image: np.ndarray, factor: int) -> np.ndarray:

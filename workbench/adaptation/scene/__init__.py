@@ -1,0 +1,1 @@
+"""The `scene` method: learn one fixed camera from whatever is given."""

@@ -1,0 +1,125 @@
+"""Learning a scene's trees and box regression from annotated frames."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from workbench.adaptation.method import NothingToLearn
+from workbench.adaptation.scene.annotate import Annotation
+from workbench.adaptation.scene.survey import Survey
+from workbench.core.boxes import with_aspect
+from workbench.core.labels import Labels
+from workbench.core.overlap import covered, iou
+from workbench.core.progress import Progress
+from workbench.core.threads import thread_map
+from workbench.detectors.cascade.boost import BoostSettings, as_columns, boost, feature_pairs
+from workbench.detectors.cascade.channels import CUES
+from workbench.detectors.cascade.detector import CascadeDetector
+from workbench.detectors.cascade.mining import jittered
+from workbench.detectors.cascade.regression import Regression
+from workbench.detectors.cascade.stages import crop_features
+from workbench.detectors.cascade.trees import Trees
+from workbench.detectors.cascade.window import Window
+from workbench.detectors.scene.observer import fitting_features, generic_opinion
+from workbench.detectors.scene.sighting import changed_levels
+
+Y = dict(trees=192, depth=3, rate=0.1, cue=4.0, ridge=3000.0, user=3.0, start=0.5, mirror=True)
+_OBJECT, _BACKGROUND = 0.62, 0.42  # IoU above and below which a window is one or the other
+_MOST_WINDOWS = 20_000
+
+
+class Lessons(NamedTuple):
+    """One row a window."""
+
+    features: np.ndarray
+    logits: np.ndarray  # the cascade's
+    boxes: np.ndarray  # as the cascade fits them
+    targets: np.ndarray  # the nearest object
+    overlap: np.ndarray  # with it
+    importance: np.ndarray
+
+
+def gather(
+    survey: Survey,
+    annotation: Annotation,
+    labels: Labels,
+    cascade: CascadeDetector | None,
+    window: Window,
+    min_height: float,
+    seed: int,
+    threads: int,
+    progress: Progress,
+) -> Lessons:
+    aspect, most = window.aspect, _MOST_WINDOWS // len(survey.sightings)
+
+    def lessons_of(number: int) -> Lessons:
+        sighting, rng = survey.sightings[number], np.random.default_rng([seed, number])
+        objects, refused = annotation.objects.on(number), annotation.false_alarms.on(number).xywh
+        is_complete = number in labels.complete
+        repeated = np.repeat(objects.xywh, 12 if is_complete else 3, axis=0)
+        parts = [jittered(repeated, aspect, spread, rng) for spread in (1.2, 3.0, 7.0)]
+        parts.append(jittered(np.repeat(refused, 3, axis=0), aspect, 1.2, rng))
+        if cascade:
+            levels = changed_levels(
+                sighting.glance, cascade.proposer.window, min_height, survey.background.size
+            )
+            parts.append(sighting.proposals(cascade.proposer, levels, min_height))
+        windows = np.concatenate(parts)
+        overlaps = iou(windows, with_aspect(objects.xywh, aspect))
+        overlap = overlaps.max(axis=1, initial=0)
+        unsure = annotation.unsure.on(number).xywh
+        unknown = iou(windows, with_aspect(unsure, aspect)).max(axis=1, initial=0) > 0.35
+        unknown |= covered(windows, labels.regions.xywh).max(axis=1, initial=0) > 0.5
+        usable = np.flatnonzero((overlap >= _BACKGROUND) | ~unknown)
+        rows = rng.permutation(usable)[: most * (4 if is_complete else 1)]
+        windows, overlap = windows[rows], overlap[rows]
+        targets, importance = windows.copy(), np.ones(len(rows))
+        if len(objects):
+            nearest = overlaps[rows].argmax(axis=1)
+            targets, importance = (
+                objects.xywh[nearest],
+                np.where(overlap >= _BACKGROUND, objects.score[nearest], 1),
+            )
+        importance *= np.where(iou(windows, with_aspect(refused, aspect)).max(axis=1, initial=0) > 0.5, 3, 1)
+        features = crop_features(window, sighting.pyramid, windows, sighting.cues)
+        fitted, logits = generic_opinion(cascade, features, windows)
+        return Lessons(
+            features, logits, fitted, targets, overlap, importance * (Y["user"] if is_complete else 1)
+        )
+
+    found = thread_map(lessons_of, progress.over(survey.sightings), threads)
+    return Lessons(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def fit_trees(lessons: Lessons, seed: int, threads: int, progress: Progress) -> Trees:
+    clear = (lessons.overlap >= _OBJECT) | (lessons.overlap < _BACKGROUND)
+    is_object = lessons.overlap[clear] >= _OBJECT
+    if min(is_object.sum(), (~is_object).sum()) < 20:
+        raise NothingToLearn("Too little moves through this footage to learn the camera from.")
+    shape = lessons.features.shape[1:]
+    odds = np.where(np.arange(shape[0]) >= shape[0] - 2 * CUES, Y["cue"], 1.0)
+    settings = BoostSettings(Y["trees"], Y["depth"], Y["rate"], candidates=160, sample=3000)
+    columns, rng = as_columns([lessons.features[clear]]), np.random.default_rng(seed)
+    start = Y["start"] * lessons.logits[clear] / 2
+    return boost(
+        columns,
+        is_object,
+        feature_pairs(shape, odds),
+        settings,
+        rng,
+        threads,
+        progress,
+        start,
+        lessons.importance[clear],
+    )
+
+
+def fit_boxes(lessons: Lessons, seed: int) -> Regression:
+    near = np.flatnonzero(lessons.overlap >= 0.5)
+    odds = lessons.importance[near] / lessons.importance[near].sum()
+    rows = np.random.default_rng(seed).choice(near, 6000, p=odds)
+    return Regression.fit(
+        fitting_features(lessons.features)[rows], lessons.boxes[rows], lessons.targets[rows], Y["ridge"]
+    )

@@ -1,0 +1,74 @@
+"""A first pass over the footage: the background, and frames to learn from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from workbench.adaptation.evidence_split import evenly
+from workbench.adaptation.method import Evidence, NothingToLearn
+from workbench.core.boxes import Boxes
+from workbench.core.progress import Progress
+from workbench.core.threads import thread_map
+from workbench.detectors.cascade.pyramid import Pyramid
+from workbench.detectors.scene.background import Background
+from workbench.detectors.scene.sighting import Sighting
+
+LEAST_FRAMES = 20
+_SPREAD_FRAMES = 64
+_LABELLED_FRAMES = 40
+_MOST_PIXELS = 160_000_000  # in all the frames that are held at once
+_BLURRED = 22  # typical difference from the median, in grey levels, when the view moves
+
+
+@dataclass(frozen=True)
+class Survey:
+    background: Background
+    sightings: dict[int, Sighting]  # by frame; only those that show the scene
+
+    def shares(self, boxes: Boxes) -> np.ndarray:
+        """How much of each box, on a surveyed frame, differs from the background."""
+        shares = np.zeros(len(boxes))
+        for number, sighting in self.sightings.items():
+            here = boxes.frame == number
+            shares[here] = sighting.glance.share(boxes.xywh[here])
+        return shares
+
+
+def survey(evidence: Evidence, movers: Boxes, detail: float, progress: Progress) -> Survey:
+    """`movers` are boxes to leave out of the background."""
+    frames, (width, height) = evidence.frames, evidence.video.size
+    if len(frames) < LEAST_FRAMES:
+        raise NothingToLearn(
+            f"The footage is too short to learn the camera from: it takes {LEAST_FRAMES} frames or more."
+        )
+    share = min(1.0, _MOST_PIXELS / (width * height * (_SPREAD_FRAMES + _LABELLED_FRAMES / 2)))
+    spread = evenly(frames, max(12, round(share * _SPREAD_FRAMES)))
+    labels = evidence.labels
+    complete = evenly(sorted(labels.complete), max(8, round(share * _LABELLED_FRAMES)))
+    judged = evenly(sorted(labels.frames() - labels.complete), max(8, round(share * _LABELLED_FRAMES / 2)))
+    numbers = sorted({*spread, *complete, *judged})
+    read = progress.part(0, 0.9)
+    pyramids: dict[int, Pyramid] = {}
+
+    def prepare(part: np.ndarray) -> None:
+        for frame in evidence.video.frames(part.tolist()):
+            if frame.image.shape[:2] == (height, width):
+                pyramids[frame.number] = Pyramid.of(frame.image, detail)
+            read.report(len(pyramids) / len(numbers))
+
+    list(thread_map(prepare, np.array_split(numbers, min(evidence.threads, 4)), evidence.threads))
+    usable = [number for number in spread if number in pyramids]
+    if len(usable) < len(spread) / 2 or min(width, height) < 32:
+        raise NothingToLearn("The pictures differ in size or are tiny, so they are not one camera's view.")
+    colours = [pyramids[number].colour for number in usable]
+    pictures, hidden = np.stack([colour.first() for colour in colours]), [movers.on(n).xywh for n in usable]
+    background = Background.of(pictures, hidden, (width, height), int(colours[0].shrink), detail)
+    sightings = {number: Sighting.of(pyramids[number], background) for number in sorted(pyramids)}
+    steady = {number: sighting for number, sighting in sightings.items() if sighting.glance.shows_scene}
+    if len(steady) < 0.6 * len(sightings) or np.median(background.noise) > _BLURRED:
+        raise NothingToLearn(
+            "The camera moves, so there is no background to learn. The other methods do not need a fixed camera."
+        )
+    return Survey(background, steady)

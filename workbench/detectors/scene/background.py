@@ -1,0 +1,344 @@
+"""The empty scene, and how a frame differs from it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+from numba import njit
+
+from workbench.detectors.cascade.pyramid import Octaves, shrunk
+from workbench.detectors.checks import checked
+
+_LANDMARKS = 600
+_LIGHT_SAMPLES = 1500
+_LEAST_NOISE = 3
+_MOSTLY_HIDDEN = 0.93
+
+
+@dataclass(frozen=True)
+class Glance:
+    """A sparse comparison of one frame with the background."""
+
+    light: np.ndarray  # (3, 2) float32: gain and offset from the background's colours to the frame's
+    agreement: float  # share of the background's landmarks that are where they were
+    changed: np.ndarray  # summed-area table of the lattice points that differ
+    spacing: float  # pixels between lattice points
+
+    @property
+    def changed_share(self) -> float:
+        return float(self.changed[-1, -1]) / ((self.changed.shape[0] - 1) * (self.changed.shape[1] - 1))
+
+    @property
+    def shows_scene(self) -> bool:
+        """False once the view has moved, or the light has changed past what a gain can undo."""
+        return self.agreement >= 0.35 and self.changed_share <= 0.6 and 0.15 <= self.light[1, 0] <= 4
+
+    def share(self, xywh: np.ndarray) -> np.ndarray:
+        """How much of each box, as far as it is in the picture, differs from the background."""
+        return _shares(self.changed, np.ascontiguousarray(xywh, np.float32), self.spacing)
+
+    def extent(self, width: float, height: float, share: float) -> tuple[float, float, float, float] | None:
+        """Left, top, right and bottom of the centres at which a box of this size has that much changed."""
+        found = _extent(self.changed, width, height, share, self.spacing)
+        return found if found[2] >= found[0] else None
+
+
+@dataclass(frozen=True, eq=False)
+class Background:
+    size: tuple[int, int]  # of the camera's frames
+    shrink: int  # frame pixels for each pixel of the two maps
+    stride: int  # map pixels between lattice points
+    picture: np.ndarray  # (rows, columns, 4) uint8: blue, green, red, and the usual difference from them
+
+    @classmethod
+    def of(
+        cls,
+        pictures: np.ndarray,
+        objects: list[np.ndarray],
+        size: tuple[int, int],
+        shrink: int,
+        min_height: float,
+    ) -> Background:
+        """The median of (frames, rows, columns, 4) shrunk frames, leaving out the boxes in `objects`.
+
+        Where a spot is hardly ever free, what covers it is taken for background.
+        """
+        hidden = np.zeros(pictures.shape[:3], bool)
+        for mask, boxes in zip(hidden, objects, strict=True):
+            margin = boxes[:, 3:] * (0.08, 0.04)
+            corners = np.column_stack([boxes[:, :2] - margin, boxes[:, :2] + boxes[:, 2:] + margin])
+            for left, top, right, bottom in np.maximum(np.rint(corners / shrink), 0).astype(int):
+                mask[top:bottom, left:right] = True
+        hidden &= hidden.mean(axis=0) < _MOSTLY_HIDDEN
+        free = len(pictures) - hidden.sum(axis=0)
+        masked = pictures.copy()
+        masked.view(np.uint32)[..., 0][hidden] = 0xFFFFFFFF
+        median = _ranked(masked, np.repeat(free[..., None] // 2, 4, axis=2))
+        spread = np.stack([cv2.absdiff(picture, median) for picture in pictures])
+        spread = np.maximum(np.maximum(spread[..., 0], spread[..., 1]), spread[..., 2])
+        spread[hidden] = 255
+        # Below the median, since on a busy spot much of the spread is objects that nobody boxed.
+        usual = _ranked(spread, free // 3).astype(np.float32)
+        median[..., 3] = np.clip(cv2.GaussianBlur(2 * usual, (0, 0), 1.5) + _LEAST_NOISE, 0, 40)
+        return cls(size, shrink, max(1, round(min_height / 10 / shrink)), median)
+
+    @property
+    def noise(self) -> np.ndarray:
+        return self.picture[..., 3]
+
+    @cached_property
+    def landmarks(self) -> np.ndarray:
+        """(n, 4) int32: the two ends of the strongest edge in each block of the picture."""
+        green = self.picture[..., 1].astype(np.int16)
+        rows, columns = green.shape
+        across, down = np.zeros_like(green), np.zeros_like(green)
+        across[:, :-2], down[:-2] = np.abs(green[:, 2:] - green[:, :-2]), np.abs(green[2:] - green[:-2])
+        strength = np.maximum(across, down) - 2 * self.noise.astype(np.int16)
+        side = max(1, min(round((rows * columns / _LANDMARKS) ** 0.5), rows, columns))
+        blocks = strength[: rows // side * side, : columns // side * side].reshape(
+            rows // side, side, -1, side
+        )
+        best = blocks.transpose(0, 2, 1, 3).reshape(rows // side, -1, side * side).argmax(axis=2)
+        block_row, block_column = np.indices(best.shape)
+        y, x = (block_row * side + best // side).ravel(), (block_column * side + best % side).ravel()
+        is_across = across[y, x] >= down[y, x]
+        return np.column_stack([x, y, x + 2 * is_across, y + 2 * ~is_across])[strength[y, x] > 10].astype(
+            np.int32
+        )
+
+    def glance(self, image: np.ndarray) -> Glance | None:
+        """None for a picture of another size."""
+        if image.shape[1::-1] != self.size:
+            return None
+        return self._glance(image, self.shrink)
+
+    def glance_shrunk(self, picture: np.ndarray) -> Glance:
+        return self._glance(picture, 1)
+
+    def _glance(self, image: np.ndarray, shrink: int) -> Glance:
+        lattice = _lattice(image, shrink, self.stride, self._lattice.shape[0], self._lattice.shape[1])
+        light = _fit_light(lattice, self._lattice)
+        agreement = _agreement(image, shrink, self.picture, self.landmarks, light[1, 0])
+        changed = cv2.integral(_changed(lattice, self._lattice, light))
+        return Glance(light, agreement, changed, float(self.shrink * self.stride))
+
+    @cached_property
+    def _lattice(self) -> np.ndarray:
+        return np.ascontiguousarray(self.picture[:: self.stride, :: self.stride])
+
+    def shrunk(self, image: np.ndarray) -> np.ndarray:
+        return cv2.cvtColor(shrunk(image, self.shrink), cv2.COLOR_BGR2BGRA)
+
+    def cues(self, picture: np.ndarray, glance: Glance) -> Octaves:
+        """Four planes that say how a shrunk frame differs from the background."""
+        words = [np.ascontiguousarray(image).view(np.uint32).ravel() for image in (picture, self.picture)]
+        cues = _cues(words[0], words[1], picture.shape[1], glance.light)
+        return Octaves.of(cues.view(np.uint8).reshape(picture.shape), self.shrink)
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        layout = np.array([*self.size, self.shrink, self.stride], np.int64)
+        return {"background.picture": self.picture, "background.layout": layout}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Background:
+        width, height, shrink, stride = checked(arrays, "background.layout", np.int64, (4,), 1 << 16).tolist()
+        if shrink < 2 or shrink % 2 or stride < 1 or min(width, height) < 4 * shrink:
+            raise ValueError("background.layout is impossible")
+        picture = checked(arrays, "background.picture", np.uint8, (height // shrink, width // shrink, 4))
+        return cls((width, height), shrink, stride, picture)
+
+
+def _ranked(stack: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    return _select(stack.reshape(len(stack), -1), ranks.astype(np.uint16).ravel()).reshape(ranks.shape)
+
+
+@njit(nogil=True, cache=True)
+def _select(stack: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    """The value of that rank in each column, found a bit at a time, which vectorises where sorting cannot."""
+    out = np.zeros(stack.shape[1], np.uint8)
+    below = np.empty(4096, np.uint16)
+    for start in range(0, len(out), len(below)):
+        value, rank = out[start : start + len(below)], ranks[start:]
+        for power in range(8):
+            bit = np.uint8(128 >> power)
+            for column in range(len(value)):
+                below[column] = 0
+            for row in range(len(stack)):
+                line = stack[row, start:]
+                for column in range(len(value)):
+                    below[column] += line[column] < np.uint8(value[column] | bit)
+            for column in range(len(value)):
+                value[column] |= bit if below[column] <= rank[column] else np.uint8(0)
+    return out
+
+
+@njit(nogil=True, cache=True, inline="always")
+def _shrunk_value(image: np.ndarray, shrink: int, x: int, y: int, plane: int) -> int:
+    """What `shrunk` would put at (x, y): the mean of the middle four pixels of its block."""
+    left, right = np.uint64(x * shrink + (shrink - 1) // 2), np.uint64(x * shrink + shrink // 2)
+    top, bottom = np.uint64(y * shrink + (shrink - 1) // 2), np.uint64(y * shrink + shrink // 2)
+    upper = image[top, left, plane] + image[top, right, plane]
+    return np.int64(upper + image[bottom, left, plane] + image[bottom, right, plane] + 2) >> 2
+
+
+@njit(nogil=True, cache=True)
+def _lattice(image: np.ndarray, shrink: int, stride: int, rows: int, columns: int) -> np.ndarray:
+    out = np.empty((rows, columns, 3), np.uint8)
+    for row in range(rows):
+        for column in range(columns):
+            for plane in range(3):
+                out[row, column, plane] = _shrunk_value(image, shrink, column * stride, row * stride, plane)
+    return out
+
+
+@njit(nogil=True, cache=True, error_model="numpy", fastmath={"reassoc"})
+def _fit_light(lattice: np.ndarray, background: np.ndarray) -> np.ndarray:
+    """A line for each colour, by least squares that gives ever less say to points far from it."""
+    rows, columns, _ = lattice.shape
+    step = max(1, rows * columns // _LIGHT_SAMPLES) | 1
+    count = (rows * columns + step - 1) // step
+    was, now = np.empty(count, np.float32), np.empty(count, np.float32)
+    light = np.empty((3, 2), np.float32)
+    flat, flat_background = lattice.reshape(-1, 3), background.reshape(-1, 4)
+    for plane in range(3):
+        for point in range(count):
+            was[point], now[point] = flat_background[point * step, plane], flat[point * step, plane]
+        gain, offset, tolerance = np.float32(1), np.float32(0), np.float32(96 * 96)
+        for _ in range(6):
+            total = x = y = xx = xy = np.float32(0)
+            for point in range(count):
+                error = now[point] - gain * was[point] - offset
+                say = tolerance / (tolerance + error * error)
+                say *= say
+                total += say
+                x += say * was[point]
+                y += say * now[point]
+                xx += say * was[point] * was[point]
+                xy += say * was[point] * now[point]
+            # The added spread holds the gain near 1 where the scene is all one shade.
+            gain = np.float32((xy - x * y / total + 10 * total) / (xx - x * x / total + 10 * total))
+            offset = (y - gain * x) / total
+            tolerance *= np.float32(0.3)
+        light[plane, 0], light[plane, 1] = gain, offset
+    return light
+
+
+@njit(nogil=True, cache=True)
+def _agreement(
+    image: np.ndarray, shrink: int, picture: np.ndarray, landmarks: np.ndarray, gain: float
+) -> float:
+    same = 0
+    for index in range(len(landmarks)):
+        x0, y0, x1, y1 = landmarks[index, 0], landmarks[index, 1], landmarks[index, 2], landmarks[index, 3]
+        was = gain * (np.int64(picture[y1, x1, 1]) - np.int64(picture[y0, x0, 1]))
+        now = _shrunk_value(image, shrink, x1, y1, 1) - _shrunk_value(image, shrink, x0, y0, 1)
+        same += abs(now - was) < 0.35 * abs(was)
+    # With few landmarks, a bare scene has nothing to disagree with.
+    return (same + 5) / (len(landmarks) + 5)
+
+
+@njit(nogil=True, cache=True)
+def _changed(lattice: np.ndarray, background: np.ndarray, light: np.ndarray) -> np.ndarray:
+    out = np.empty(lattice.shape[:2], np.uint8)
+    now, was, flags = lattice.reshape(-1), background.reshape(-1), out.reshape(-1)
+    scale = min(light[1, 0], np.float32(1))
+    for point in range(len(flags)):
+        most = np.float32(0)
+        for plane in range(3):
+            expected = min(
+                light[plane, 0] * np.float32(was[4 * point + plane]) + light[plane, 1], np.float32(255)
+            )
+            most = max(most, abs(np.float32(now[3 * point + plane]) - expected))
+        flags[point] = most > scale * (np.float32(was[4 * point + 3]) * np.float32(1.5) + np.float32(5))
+    return out
+
+
+@njit(nogil=True, cache=True, inline="always")
+def _share(table: np.ndarray, x: float, y: float, width: float, height: float, spacing: float) -> float:
+    rows, columns = table.shape[0] - 1, table.shape[1] - 1
+    left, top = (
+        min(max(int(x / spacing + 0.5), 0), columns - 1),
+        min(max(int(y / spacing + 0.5), 0), rows - 1),
+    )
+    right = min(max(int((x + width) / spacing + 0.5), left + 1), columns)
+    bottom = min(max(int((y + height) / spacing + 0.5), top + 1), rows)
+    count = table[bottom, right] - table[top, right] - table[bottom, left] + table[top, left]
+    return count / ((right - left) * (bottom - top))
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def _shares(table: np.ndarray, xywh: np.ndarray, spacing: float) -> np.ndarray:
+    out = np.empty(len(xywh))
+    for row in range(len(xywh)):
+        out[row] = _share(table, xywh[row, 0], xywh[row, 1], xywh[row, 2], xywh[row, 3], spacing)
+    return out
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def _extent(
+    table: np.ndarray, width: float, height: float, share: float, spacing: float
+) -> tuple[float, float, float, float]:
+    rows, columns = table.shape[0] - 1, table.shape[1] - 1
+    across, down = max(1, int(width / spacing + 0.5)), max(1, int(height / spacing + 0.5))
+    step_x, step_y = max(1, across // 2), max(1, down // 4)
+    least = share * across * down
+    first_x, first_y, last_x, last_y = np.inf, np.inf, -np.inf, -np.inf
+    if table[rows, columns] >= least:
+        for top in range(-down // 2, rows - down // 2 + step_y, step_y):
+            upper, lower = table[min(max(top, 0), rows)], table[min(max(top + down, 0), rows)]
+            for start in range(-across // 2, columns - across // 2 + step_x, step_x):
+                left, right = (
+                    np.uint64(min(max(start, 0), columns)),
+                    np.uint64(min(max(start + across, 0), columns)),
+                )
+                if lower[right] - upper[right] - lower[left] + upper[left] >= least:
+                    first_x, last_x = min(first_x, start + across / 2), max(last_x, start + across / 2)
+                    first_y, last_y = min(first_y, top + down / 2), max(last_y, top + down / 2)
+    return (
+        (first_x - step_x) * spacing,
+        (first_y - step_y) * spacing,
+        (last_x + step_x) * spacing,
+        (last_y + step_y) * spacing,
+    )
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def _cues(frame: np.ndarray, background: np.ndarray, columns: int, light: np.ndarray) -> np.ndarray:
+    """Bytes of each word: changed or not; change of hue, which shadows lack; changed edges; lighter or darker."""
+    count = len(frame)
+    out = np.empty(count, np.uint32)
+    lighter = np.zeros(count + 2 * columns, np.float32)
+    inner = lighter[columns:]
+    one, top = np.float32(1), np.float32(255)
+    blue_gain, green_gain, red_gain = light[0, 0], light[1, 0], light[2, 0]
+    blue_offset, green_offset, red_offset = light[0, 1], light[1, 1], light[2, 1]
+    undo = one / max(min(green_gain, one), np.float32(0.25))
+    for pixel in range(count):
+        now, was = frame[pixel], background[pixel]
+        blue, green = np.float32(np.uint8(now)), np.float32(np.uint8(now >> np.uint32(8)))
+        red = np.float32(np.uint8(now >> np.uint32(16)))
+        old_blue = min(blue_gain * np.float32(np.uint8(was)) + blue_offset, top)
+        old_green = min(green_gain * np.float32(np.uint8(was >> np.uint32(8))) + green_offset, top)
+        old_red = min(red_gain * np.float32(np.uint8(was >> np.uint32(16))) + red_offset, top)
+        noise = np.float32(np.uint8(was >> np.uint32(24))) * np.float32(2) + np.float32(8)
+        most = undo * max(abs(blue - old_blue), abs(green - old_green), abs(red - old_red))
+        total, old_total = blue + green + red, old_blue + old_green + old_red
+        shade = (total + np.float32(30)) / (abs(old_total) + np.float32(30))
+        hue = undo * (
+            abs(blue - green - shade * (old_blue - old_green))
+            + abs(red - green - shade * (old_red - old_green))
+        )
+        changed = np.int32(top * most * most / (most * most + noise * noise))
+        recoloured = np.int32(top * hue / (hue + noise))
+        signed = np.int32(top * shade / (shade + one))
+        inner[pixel] = undo * (total - old_total)
+        out[pixel] = np.uint32(changed | recoloured << np.int32(8) | signed << np.int32(24))
+    before, after, below = lighter[columns - 1 :], lighter[columns + 1 :], lighter[2 * columns :]
+    for pixel in range(count):
+        edge = abs(after[pixel] - before[pixel]) + abs(below[pixel] - lighter[pixel])
+        out[pixel] |= np.uint32(np.int32(top * edge / (edge + np.float32(100))) << np.int32(16))
+    return out
