@@ -83,7 +83,13 @@ def set_icon(owner: QAction | QAbstractButton, name: str) -> None:
 @cache
 def icon(name: str, colour: str) -> QIcon:
     # Drawn once: qtawesome's own icons run Python on every repaint.
-    return QIcon(qtawesome.icon(f"mdi6.{name}", color=colour).pixmap(72, 72))
+    made = QIcon()
+    for mode, ink in (
+        (QIcon.Mode.Normal, QColor(colour)),
+        (QIcon.Mode.Disabled, faded(GREY.darker(140), 0.55)),
+    ):
+        made.addPixmap(qtawesome.icon(f"mdi6.{name}", color=ink).pixmap(72, 72), mode)
+    return made
 
 
 def faded(colour: QColor | str, opacity: float) -> QColor:

@@ -74,6 +74,11 @@ class Window(QMainWindow):
         self.opening.failed.connect(self._not_opened)
         self._show_start()
 
+    @property
+    def closing(self) -> bool:
+        """Whether work on a project that was put away has yet to stop."""
+        return len(self.findChildren(Workspace)) > (self.page is not None)
+
     def open(self, path: Path) -> None:
         self._open(path.name, partial(Project.open, path))
 
@@ -174,7 +179,7 @@ class Window(QMainWindow):
     def _show_start(self) -> None:
         self._offer({})
         self.start.set_opening(None)
-        self.start.set_recent(places.recent_projects())
+        self.start.set_recent(places.recent_footage())
         self.setWindowTitle(TITLE)
 
     def _open(self, name: str, load: Callable[[], Project], change: Change | None = None) -> None:

@@ -42,10 +42,11 @@ def form(*rows: tuple[str, QWidget, str]) -> QFormLayout:
     """Each row is a name, a field, and a line of help that may be empty."""
     layout = QFormLayout(fieldGrowthPolicy=QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
     layout.setHorizontalSpacing(12)
+    layout.setVerticalSpacing(5)
     for name, field, hint in rows:
         layout.addRow(name, field)
         if hint:
-            layout.addRow("", label(hint, "small", wrap=True))
+            layout.addRow("", label(hint, "hint", wrap=True))
     return layout
 
 

@@ -48,7 +48,9 @@ class KeysDialog(Dialog):
             button("Restore the defaults", keys.reset), QDialogButtonBox.ButtonRole.ResetRole
         )
         sheet = framed(column(self.sheet, margin=6), "card")
-        self.lay_out(self.search, sheet, row(self.note, self.editor), label(_MOUSE, "small", wrap=True))
+        changing = row(self.note, self.editor)
+        changing.setStretch(0, 1)
+        self.lay_out(self.search, sheet, changing, label(_MOUSE, "small", wrap=True))
         self.search.textChanged.connect(self._filter)
         self.sheet.itemClicked.connect(self._listen)
         self.sheet.itemActivated.connect(self._listen)

@@ -36,13 +36,12 @@ class MethodDialog(Dialog):
         stored: Mapping[str, Mapping[str, Any]],
     ) -> None:
         super().__init__(parent, "Method and settings", "Use")
-        self.resize(800, 480)
+        self.resize(820, 540)
         self._fitting, self._stored = fitting, stored
         self.methods = QListWidget()
-        self.methods.setFixedWidth(280)
         self.methods.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         for method in METHODS.values():
-            self.methods.addItem(QListWidgetItem(f"{method.title}\n{method.name}"))
+            self.methods.addItem(QListWidgetItem(f"{method.title}\n({method.name})"))
         self._page = QScrollArea(widgetResizable=True)
         self.problem = label("", "caution", wrap=True)
         self.fields: dict[str, QWidget] = {}
@@ -50,9 +49,9 @@ class MethodDialog(Dialog):
         self.buttons.addButton(
             button("Defaults", lambda: self._show({})), QDialogButtonBox.ButtonRole.ResetRole
         )
-        self.lay_out(
-            row(framed(column(self.methods, margin=6), "card"), column(self._page, self.problem), gap=14)
-        )
+        listed = framed(column(self.methods, margin=6), "card")
+        listed.setFixedWidth(40 * self.fontMetrics().averageCharWidth())
+        self.lay_out(row(listed, column(self._page, self.problem), gap=14))
         self.methods.currentRowChanged.connect(lambda: self._show(self._stored.get(self.method.name, {})))
         self.methods.setCurrentRow(list(METHODS).index(current.name))
 

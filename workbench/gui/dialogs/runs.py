@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Sequence
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QItemSelectionModel, Qt
 from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem, QWidget
 
 from workbench.gui import theme
@@ -40,7 +40,9 @@ class RunsDialog(Dialog):
         both.setStretch(1, 2)
         self.lay_out(both, self.message, label(_HINT, "small", wrap=True))
         self.table.itemSelectionChanged.connect(self._compare)
-        self.table.setCurrentIndex(self.table.model().index(0, 0))
+        newest = self.table.model().index(0, 0)
+        flag = QItemSelectionModel.SelectionFlag
+        self.table.selectionModel().setCurrentIndex(newest, flag.ClearAndSelect | flag.Rows)
 
     @property
     def run(self) -> Run | None:

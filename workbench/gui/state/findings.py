@@ -24,8 +24,8 @@ from workbench.tracking.tracker import track
 
 
 class Finding(Enum):
-    LOST = "Lost", Look.LOST, "Found before, and missed now."
-    GAINED = "Gained", Look.GAINED, "Missed before, and found now."
+    LOST = "Objects lost", Look.LOST, "Found before, and missed now."
+    GAINED = "Objects gained", Look.GAINED, "Missed before, and found now."
     REMOVED = "False alarms removed", Look.REMOVED, "Known false alarms that no longer fire."
     GONE = "Gone, no verdict", Look.REMOVED, "No longer found. Mark any real one as correct."
     NEW = "New, no verdict", Look.DETECTION, "Found only since adapting."

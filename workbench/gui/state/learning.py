@@ -31,6 +31,7 @@ class Curves:
     before: Curve | None = None
     after: Curve | None = None
     basis: str = ""  # what they were scored on
+    on_checks: bool = True
 
     @property
     def in_use(self) -> Curve | None:
@@ -195,4 +196,6 @@ def _adapter(store: DetectionStore, teacher: Path | None) -> Adapter:
 
 def _curves(result: Adaptation) -> Curves:
     compared = result.comparison
-    return Curves(compared.before, compared.after, compared.basis) if compared else Curves()
+    return (
+        Curves(compared.before, compared.after, compared.basis, compared.on_checks) if compared else Curves()
+    )

@@ -9,23 +9,24 @@ from PySide6.QtCore import QObject, Signal
 
 from workbench.adaptation.questions import questions
 from workbench.core.boxes import NONE, Boxes
-from workbench.core.overlap import covered
-from workbench.core.pairs import touches
+from workbench.core.pairs import closest, touches
 from workbench.core.progress import Progress
+from workbench.evaluation.matching import in_regions
 from workbench.gui.jobs import Recompute
 from workbench.gui.state.detections import Detections
 from workbench.gui.state.labelling import Labelling
 from workbench.gui.state.player import Player
 from workbench.gui.state.tracks import NO_TRACKS, Tracks
-from workbench.project.marks import NO_MARKS, SAME_OBJECT, VERDICTS, Kind, Marks
+from workbench.project.marks import NO_MARKS, SAME_OBJECT, VERDICTS, Kind, Marks, Origin
 
 MOST_LANES = 10
+_LEAST_VALUE = 1.0  # errors that a verdict on a weak tracklet must be expected to expose
 _LINGER = 0.5  # seconds either side of a box that do not count as idle
 
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """One row for each tracklet worth a look and each likely miss, the most useful question first."""
+    """One row for each tracklet worth a look, the most useful question first."""
 
     tracks: Tracks
     boxes: Boxes  # the box that stands for it
@@ -113,22 +114,10 @@ def frame_mask(runs: list[range] | tuple[range, ...], frame_count: int) -> np.nd
 
 def _survey(inputs: _Inputs, turned: np.ndarray) -> Survey:
     tracks, table, marks = inputs.tracks, inputs.tracks.table, inputs.marks
-    asked = questions(tracks.boxes, marks.labels, inputs.threshold, inputs.fps, marks.spread)
-    best = tracks.boxes[table.best_row]
-    worth = (table.best_score >= inputs.threshold) | (marks.verdicts(best) != NONE)
-    rest = best[worth & ~np.isin(table.id, asked.boxes.track[~asked.is_miss])].best_first()
-    boxes = Boxes.join([asked.boxes, rest])
-    is_miss = np.append(asked.is_miss, np.zeros(len(rest), bool))
-    group = np.append(asked.group, asked.group.max(initial=0) + 1 + np.arange(len(rest)))
-    kept = covered(boxes.xywh, marks.labels.regions.xywh).max(axis=1, initial=0) < SAME_OBJECT
-    boxes, is_miss, group = boxes[kept], is_miss[kept], group[kept]
-    boxes = boxes.with_columns(track=np.where(is_miss, NONE, boxes.track))
-
-    def column(values: np.ndarray, for_a_miss: np.ndarray | float) -> np.ndarray:
-        return np.where(is_miss, for_a_miss, np.append(values, 0)[tracks.rows(boxes.track)])
-
-    first, last = column(table.first, boxes.frame), column(table.last, boxes.frame)
-    verdict, is_shown = marks.verdicts(boxes), column(table.best_score, -np.inf) >= inputs.threshold
+    boxes, is_miss, group = _worth_a_look(inputs)
+    rows = tracks.rows(boxes.track)
+    first, last, is_shown = table.first[rows], table.last[rows], table.best_score[rows] >= inputs.threshold
+    verdict = marks.verdicts(boxes)
     searched = frame_mask(inputs.done, inputs.frame_count)
     shown = tracks.boxes.above(inputs.threshold)
     rejected = np.isin(shown.track, boxes.track[verdict == Kind.REJECT])
@@ -144,12 +133,33 @@ def _survey(inputs: _Inputs, turned: np.ndarray) -> Survey:
         is_miss=is_miss,
         is_shown=is_shown,
         group=group,
-        disagreement=column(table.share(turned), 0.0),
-        lane=_lanes(first, last, (is_shown | (verdict != NONE)) & ~is_miss),
+        disagreement=table.share(turned)[rows],
+        lane=_lanes(first, last, is_shown | (verdict != NONE)),
         activity=activity,
         idle=searched & (near == 0),
         labelled=np.unique(marks[~marks.is_spread].of_kind(*VERDICTS).boxes.frame),
     )
+
+
+def _worth_a_look(inputs: _Inputs) -> tuple[Boxes, np.ndarray, np.ndarray]:
+    """The survey's boxes, whether each is a likely miss, and its group."""
+    tracks, table, marks = inputs.tracks, inputs.tracks.table, inputs.marks
+    asked = questions(tracks.boxes, marks.labels, inputs.threshold, inputs.fps, marks.spread)
+    passes = table.best_score >= inputs.threshold
+    useful = passes[tracks.rows(asked.boxes.track)] | np.isin(
+        asked.group, asked.group[asked.value >= _LEAST_VALUE]
+    )
+    # A tracklet with a verdict is shown by the box that got it.
+    clicked = closest(
+        marks[marks.origin == int(Origin.CLICKED)].of_kind(*VERDICTS).boxes, tracks.boxes, SAME_OBJECT
+    )
+    clicked, faces, listed = clicked[clicked >= 0], table.best_row.copy(), passes.copy()
+    faces[table.index[clicked]], listed[table.index[clicked]] = clicked, True
+    rest = tracks.boxes[faces[listed & ~np.isin(table.id, asked.boxes.track)]].best_first()
+    boxes = Boxes.join([asked.boxes[useful], rest])
+    is_miss = np.append(asked.is_miss[useful], np.zeros(len(rest), bool))
+    kept = ~in_regions(boxes, marks.labels)
+    return boxes[kept], is_miss[kept], np.append(asked.group[useful], rest.track)[kept]
 
 
 def _lanes(first: np.ndarray, last: np.ndarray, chosen: np.ndarray) -> np.ndarray:

@@ -8,8 +8,8 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from workbench.core.boxes import NONE, Boxes
-from workbench.core.overlap import covered
 from workbench.core.pairs import closest, touches
+from workbench.evaluation.matching import in_regions
 from workbench.gui.state.detections import Detections
 from workbench.gui.state.labelling import Labelling, known
 from workbench.gui.state.player import Player
@@ -138,16 +138,19 @@ class Review(QObject):
         # A bad fit says nothing of other frames, and what is said on a check frame must not be learnt from.
         checks = list(self._labelling.marks.frames(Kind.CHECK))
         spreading = boxes[~np.isin(boxes.frame, checks)] if kind is not Kind.MISPLACED else _NOTHING
+        on_selection = not shape or shape in self.current
         self._labelling.do(edits.judge, boxes, kind, self._detections.tracks.paths(spreading.track))
-        if not shape or shape in self.current:
+        if on_selection:
             self.judged.emit()
 
     def click(self, shape: Shape) -> None:
         """What a click does in prune mode."""
         if shape.own:
             self.select_shape(shape)
-        elif shape.look is Look.DOUBT:
+        elif shape.look is Look.DOUBT and shape in self.current:
             self.judge(Kind.OBJECT, shape)
+        elif shape.look is Look.DOUBT:  # a rough box round some movement, ready to be adjusted
+            self.draw(shape.xywh)
         else:
             self.judge(None if shape.look is Look.FALSE_ALARM else Kind.REJECT, shape)
 
@@ -246,8 +249,8 @@ class Review(QObject):
         self.refresh()
 
     def _outside_regions(self, boxes: Boxes) -> Boxes:
-        regions = self._labelling.regions.boxes
-        return boxes[covered(boxes.xywh, regions.xywh).max(axis=1) < SAME_OBJECT] if len(regions) else boxes
+        regions = self._labelling.regions
+        return boxes[~in_regions(boxes, regions.labels)] if len(regions) else boxes
 
     def _selected_here(self) -> Boxes:
         """The selected boxes on this frame, or else where their tracklets are now."""

@@ -6,14 +6,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from workbench.core.boxes import Boxes
 from workbench.gui.state.findings import Finding
 from workbench.gui.state.shapes import Look
 from workbench.gui.state.tracks import NO_TRACKS, Tracks
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.views.parts import chooser, claim_keys, column, counted, label
+from workbench.gui.theme import icon
+from workbench.gui.views.painting import STYLES
+from workbench.gui.views.parts import claim_keys, column, counted, label
 from workbench.gui.views.tiles import TileGrid, film_round
 
 
@@ -39,12 +42,23 @@ class ChangesView(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self.kind = chooser(*(finding.title for finding in Finding), name="Show")
+        self.kind = QListWidget()
+        self.kind.setAccessibleName("Kind of change")
+        self.kind.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.kind.setObjectName("kinds")
+        for finding in Finding:
+            style = STYLES[finding.look]
+            QListWidgetItem(
+                icon(style.glyph or "square-outline", style.colour.name()), finding.title, self.kind
+            )
+        self.kind.setCurrentRow(0)
+        self.kind.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.kind.setFixedHeight(len(Finding) * (max(self.fontMetrics().height(), 16) + 6) + 2)
         self.grid = TileGrid(workspace, "Changes")
-        self._meaning = label("", "muted", wrap=True)
+        self._meaning = label("", "small", wrap=True)
         self._shown: object = None
         self.setLayout(column(self.kind, self.grid, self._meaning))
-        self.kind.currentIndexChanged.connect(self._fill)
+        self.kind.currentRowChanged.connect(self._fill)
         self.grid.picked.connect(self._pick)
         self.grid.released.connect(self._catch_up)
         workspace.findings.changed.connect(self._catch_up)
@@ -53,7 +67,7 @@ class ChangesView(QWidget):
     def show_first(self) -> None:
         """The first kind that has anything, which is the lost if there are any."""
         counts = [self._workspace.findings.report.count(finding) for finding in Finding]
-        self.kind.setCurrentIndex(next((index for index, count in enumerate(counts) if count), 0))
+        self.kind.setCurrentRow(next((index for index, count in enumerate(counts) if count), 0))
 
     def event(self, event: Any) -> bool:
         return claim_keys(event, arrows_only=True) or super().event(event)
@@ -61,13 +75,13 @@ class ChangesView(QWidget):
     def _catch_up(self) -> None:
         report = self._workspace.findings.report
         for index, finding in enumerate(Finding):
-            self.kind.setItemText(index, f"{finding.title} ({report.count(finding):,})")
+            self.kind.item(index).setText(f"{finding.title}  ({report.count(finding):,})")
         if report is not self._shown and not self.grid.held:
             self._fill()
 
     def _fill(self) -> None:
         report = self._shown = self._workspace.findings.report
-        finding = list(Finding)[self.kind.currentIndex()]
+        finding = list(Finding)[self.kind.currentRow()]
         events = report.events.get(finding, NO_TRACKS)
         order = np.argsort(-events.table.count, kind="stable")
         boxes = events.boxes[events.table.best_row[order]]

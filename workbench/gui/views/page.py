@@ -41,7 +41,7 @@ class WorkPage(QWidget):
         below = column(self.transport, self.timeline, gap=3)
         below.setStretch(1, 1)
         self._across = _splitter(
-            Qt.Orientation.Horizontal, {framed(column(self.tabs, margin=8), "card"): 245, framed(stage): 0}
+            Qt.Orientation.Horizontal, {framed(column(self.tabs, margin=8), "card"): 262, framed(stage): 0}
         )
         self._down = _splitter(Qt.Orientation.Vertical, {self._across: 0, framed(below): 135})
         self._beside = _splitter(Qt.Orientation.Horizontal, {self._down: 0, self.panel: 325})

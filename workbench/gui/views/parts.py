@@ -32,7 +32,7 @@ def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
     made = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
     made.setProperty("role", role)
     if wrap:
-        made.setMinimumWidth(40)  # or one long path would widen the window
+        yielding(made)  # or one long path would widen the window
     return made
 
 
@@ -93,7 +93,9 @@ def framed(layout: QLayout, role: str = "") -> QFrame:
 
 def yielding(widget: QWidget) -> QWidget:
     """Takes what width is left, and never asks for more."""
-    widget.setSizePolicy(QSizePolicy.Policy.Ignored, widget.sizePolicy().verticalPolicy())
+    policy = widget.sizePolicy()
+    policy.setHorizontalPolicy(QSizePolicy.Policy.Ignored)
+    widget.setSizePolicy(policy)
     return widget
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPointF, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, QSize, Qt, Signal
 from PySide6.QtGui import QMouseEvent
 
 from workbench.evaluation.curve import Curve
@@ -28,18 +28,23 @@ class Plot(pg.PlotWidget):
     """Lines with a legend, in the theme's colours, that the mouse cannot scroll away."""
 
     def __init__(self, legend_corner: tuple[int, int]) -> None:
-        super().__init__(background=None, enableMenu=False)
+        super().__init__(background=colours().card, enableMenu=False)
         self.setMouseEnabled(False, False)
         self.hideButtons()
+        self.setFrameShape(self.Shape.NoFrame)
+        self.getAxis("bottom").setHeight(30)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setMinimumHeight(130)
+        self.setMinimumSize(200, 120)
         self.showGrid(x=True, y=True, alpha=0.15)
-        self.plotItem.layout.setContentsMargins(0, 6, 10, 0)
+        self.plotItem.layout.setContentsMargins(0, 2, 2, 2)
         self._legend = self.addLegend(offset=legend_corner, verSpacing=-7, labelTextSize="8pt")
         self._small = self.font()
         self._small.setPointSizeF(7.5)
         self.lines: list[pg.PlotCurveItem] = []
         self._look: object = None
+
+    def sizeHint(self) -> QSize:
+        return QSize(200, 120)
 
     def draw(self, lines: Sequence[Line], x_name: str, y_name: str) -> None:
         look = (x_name, y_name, colours(), [(line.name, line.colour, line.style) for line in lines])
@@ -54,9 +59,10 @@ class Plot(pg.PlotWidget):
             axis = self.getAxis(side)
             axis.setPen(colours().muted)
             axis.setTextPen(colours().muted)
-            axis.setStyle(tickFont=self._small, maxTickLevel=0)
+            axis.setStyle(tickFont=self._small, maxTickLevel=0, hideOverlappingLabels=False)
             axis.enableAutoSIPrefix(False)
             axis.setLabel(name, color=colours().muted, **{"font-size": "8pt"})
+        self.setBackground(colours().card)
         self._legend.setLabelTextColor(colours().text)
         for item in self.lines:
             self.removeItem(item)
@@ -72,7 +78,7 @@ class Plot(pg.PlotWidget):
     def span(self, side: str, ticks: Sequence[float], names: Sequence[str]) -> None:
         """The axis runs from the first tick to the last."""
         self.getAxis(side).setTicks([list(zip(ticks, names, strict=True))])
-        (self.setXRange if side == "bottom" else self.setYRange)(ticks[0], ticks[-1], padding=0.05)
+        (self.setXRange if side == "bottom" else self.setYRange)(ticks[0], ticks[-1], padding=0.075)
 
     def span_shares(self, side: str, least: float) -> None:
         """From a round share under `least` up to 100%."""

@@ -9,7 +9,7 @@ from workbench.gui.keys import KeyMap
 from workbench.gui.state.review import Tool
 from workbench.gui.state.shapes import Look
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.views.parts import button, counted, label, row, set_role, yielding
+from workbench.gui.views.parts import button, counted, label, row, set_role
 
 _TOOL_HINTS = {
     Tool.PRUNE: "Click a false alarm to remove it. Drag round anything missed.",
@@ -40,7 +40,7 @@ class Prompt(QFrame):
         self.text = label(wrap=True)
         self.buttons: dict[str, QPushButton] = {name: button("", keys[name].trigger) for name in _ORDER}
         layout = row(*self.buttons.values(), gap=4)
-        layout.insertWidget(0, yielding(self.text), 1)
+        layout.insertWidget(0, self.text, 1)
         layout.setContentsMargins(10, 0, 6, 0)
         self.setLayout(layout)
         self.setFixedHeight(max(42, 2 * self.fontMetrics().height() + 8))

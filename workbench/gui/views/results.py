@@ -70,7 +70,9 @@ class Results(QWidget):
         elif isinstance(page, PrecisionPlot | MissRatePlot):
             page.show_curves(curves.before, curves.after)
         support = curves.in_use.support if curves.in_use else None
-        self.evidence.setText(f"{support.describe()} {curves.basis}".strip() if support else "")
+        advice = "" if curves.on_checks else " Held out, but only check frames give a gain to report."
+        self.evidence.setText(support.describe() + advice if support else "")
+        self.evidence.setToolTip(curves.basis)
         set_role(self.evidence, "caution" if support and support.thin else "small")
         self._show_point()
 

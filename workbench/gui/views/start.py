@@ -1,6 +1,6 @@
 """The start page: the sample, a file, or a recent project."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
@@ -67,10 +67,13 @@ class StartPage(QWidget):
             f"Opening {name}…" if name else "or drop a video, a folder of images or a project here"
         )
 
-    def set_recent(self, projects: Sequence[Path]) -> None:
+    def set_recent(self, projects: Mapping[Path, Path]) -> None:
+        """Each project with its footage."""
         self.recent.clear()
-        for path in projects:
-            item = QListWidgetItem(icon("filmstrip", colours().muted), path.stem)
+        for path, footage in projects.items():
+            item = QListWidgetItem(
+                icon("filmstrip", colours().muted), f"{footage.name}   ·   {footage.parent}"
+            )
             item.setData(Qt.ItemDataRole.UserRole, str(path))
             self.recent.addItem(item)
         self._recent_title.setVisible(bool(projects))

@@ -17,7 +17,7 @@ from workbench.gui.theme import colours, faded
 from workbench.gui.views.painting import STYLES, draw_badge, fill_round, small_font
 from workbench.gui.views.parts import claim_keys
 
-_LEAST_WIDTH = 66
+_LEAST_WIDTH = 58
 _CAPTION = 16
 _FILM_MS = 100
 _FILM_SECONDS = 4

@@ -25,7 +25,7 @@ _LEAST_SPAN = 20  # frames
 _TICK_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600)
 # By verdict: the colour, and the share of its lane that the bar fills.
 _BARS = {
-    NONE: (faded(theme.SKY, 0.75), 0.5),
+    NONE: (faded(theme.SKY, 0.9), 0.5),
     Kind.MISPLACED: (theme.YELLOW, 0.25),
     Kind.REJECT: (theme.VERMILION, 0.25),
     Kind.OBJECT: (theme.GREEN, 0.85),
