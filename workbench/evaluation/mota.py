@@ -45,13 +45,13 @@ def clear_mot(tracks: Boxes, labels: Labels, protocol: Protocol = PLAIN) -> Clea
         rows, columns = linear_sum_assignment(gain, maximize=True)
         paired = gain[rows, columns] > 0
         who, here = who[rows[paired]], here[columns[paired]]
-        switches += np.count_nonzero((last_partner[who] != NONE) & (last_partner[who] != found_id[here]))
+        switches += int(np.sum((last_partner[who] != NONE) & (last_partner[who] != found_id[here])))
         last_partner[who], last_step[who], hit[here] = found_id[here], step, True
         step += 1
 
     hits = int(hit.sum())
     false_alarms = np.count_nonzero(~hit & ~excused(tracks, labels, protocol))
-    return ClearMot(hits, len(objects) - hits, int(false_alarms), int(switches))
+    return ClearMot(hits, len(objects) - hits, int(false_alarms), switches)
 
 
 def _identities(boxes: Boxes) -> np.ndarray:

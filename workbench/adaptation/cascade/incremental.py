@@ -81,14 +81,19 @@ def learn(
 def sweep(
     frequencies: np.ndarray, columns: np.ndarray, is_object: np.ndarray, weights: np.ndarray, max_step: float
 ) -> np.ndarray:
-    """The change in each cell. `columns` is (trees, windows). Row 0 below is for background, row 1 for objects."""
+    """The change in each cell. `columns` is (trees, windows)."""
+    # Wherever there are two rows, the first is for background and the second for objects.
     change, weights = np.zeros(frequencies.shape), weights.copy()
-    offline, online, factors = np.ones(2), np.zeros((2, change.shape[1])), np.zeros((2, change.shape[1]))
+    offline, online, factors = (
+        np.ones(2),
+        np.zeros((2, frequencies.shape[1])),
+        np.zeros((2, frequencies.shape[1])),
+    )
     for tree in range(len(change)):
         for row in range(len(weights)):
             online[int(is_object[row]), columns[tree, row]] += weights[row]
         grown = shrunk = 0.0
-        for cell in range(change.shape[1]):
+        for cell in range(frequencies.shape[1]):
             frequency = frequencies[tree, cell]
             ratio = (frequency * offline[1] + online[1, cell]) / (frequency * offline[0] + online[0, cell])
             change[tree, cell] = min(max(0.5 * np.log(ratio), -max_step), max_step)

@@ -18,14 +18,14 @@ _BAG_SIZE, _COPIES = 8, 4
 _MAX_BOXES = 300  # of each kind
 _FRAMES = 40
 _TREES_BETWEEN_CHECKS = 256
-# Added to every denominator, which as printed can be zero or negative. It is the curvature of 20 doubtful windows.
+# Added to every denominator, which as printed can be zero or negative. A doubtful window adds 1.
 _DAMPING = 20.0
 
 
 class MilboostSettings(Settings):
     windows: Literal["each", "bag", "best"] = Field(
         default="each",
-        description="The scan's windows on an object: each is a positive, they form one bag, or only the best counts",
+        description="Of the scan's windows on an object: count each, one bag of all, or only the best",
     )
     online_weight: float = Field(
         default=3, ge=0, le=100, description="The weight of a bag against an offline sample"

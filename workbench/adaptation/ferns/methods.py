@@ -16,6 +16,9 @@ from workbench.detectors.ferns.crops import COLUMNS, ROWS
 from workbench.detectors.ferns.detector import Blend, FernDetector
 from workbench.detectors.ferns.ferns import Ferns
 
+_SPREAD = 2.0  # log odds that one standard deviation of the base's scores is worth
+_CLEARANCE, _MAX_RAISE = 1.0, 3.0
+
 Pool = Annotated[int, Field(ge=300, le=5000, description="Random ferns that boosting chooses from")]
 BagSize = Annotated[int, Field(ge=1, le=20, description="Samples in a bag; 1 means no bags")]
 
@@ -67,15 +70,22 @@ def learn(evidence: Evidence, samples: Samples, settings: FernSettings, progress
 
 def _blend(evidence: Evidence, samples: Samples, ferns: Ferns, weight: float) -> Blend:
     """Both scores are measured in their own spread, since neither's scale means anything to the other."""
-    threshold = np.float32([evidence.base.card.threshold])
+    threshold = np.array([evidence.base.card.threshold], np.float32)
     scores = np.append(evidence.detections.score, threshold)
     plain = Blend(log_odds=bool(scores.min() >= 0 and scores.max() <= 1))
-    spread = float(plain.margin(scores, 0).std()) or 1.0
-    votes = ferns.votes(samples.crops).max(axis=1)
-    is_object = samples.classes != NEGATIVE
-    base_weight, vote_weight = 2 / spread, 2 * weight / (float(votes.std()) or 1.0)
-    middle = (votes[is_object].mean() + votes[~is_object].mean()) / 2
-    bias = -base_weight * plain.margin(threshold, 0)[0] - vote_weight * middle
+    base_weight = _SPREAD / (float(plain.margin(scores, 0).std()) or 1.0)
+    level = float(plain.margin(threshold, 0)[0])
+    votes, is_object = ferns.votes(samples.crops).max(axis=1), samples.classes != NEGATIVE
+    middle = float(votes[is_object].mean() + votes[~is_object].mean()) / 2
+    vote_weight = _SPREAD * weight / (float(votes.std()) or 1.0)
+
+    # What the user rejected should end under the threshold, however sure the base was of it.
+    excess = base_weight * (plain.margin(samples.refused_scores, 0) - level) + _CLEARANCE
+    pull = middle - votes[len(votes) - len(excess) :]
+    if (fixable := (excess > 0) & (pull > 0)).any():
+        needed = float(np.quantile(excess[fixable] / pull[fixable], 0.75))
+        vote_weight = min(max(needed, vote_weight), _MAX_RAISE * vote_weight)
+    bias = -base_weight * level - vote_weight * middle
     return Blend(log_odds=plain.log_odds, base_weight=base_weight, vote_weight=vote_weight, bias=bias)
 
 

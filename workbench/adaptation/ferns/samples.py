@@ -32,10 +32,12 @@ class Samples:
     classes: np.ndarray  # a pose from 0, or NEGATIVE
     poses: tuple[str, ...]
     aspect: float
+    refused_scores: np.ndarray  # the base's scores for the last crops, which the user said are false alarms
 
 
 def gather(evidence: Evidence, collector: CollectorName, bag_size: int, progress: Progress) -> Samples:
-    positives, negatives = _choose(evidence, collector, bag_size, progress.part(0.0, 0.3))
+    positives, negatives, refused = _choose(evidence, collector, bag_size, progress.part(0.0, 0.3))
+    negatives = Boxes.join([negatives, refused])
     boxes = Boxes.join([positives, negatives])
     examples = evidence.labels.objects[evidence.labels.objects.pose != NONE]
     examples = at_most_per_track(examples.with_columns(track=examples.pose), _MAX_EXAMPLES, evidence.seed)
@@ -56,10 +58,13 @@ def gather(evidence: Evidence, collector: CollectorName, bag_size: int, progress
     # Objects come from either side, but a false alarm stays as it stands.
     mirrored = (classes != NEGATIVE) & (chance(boxes, evidence.seed + 1)[:, 0] < 0.5)
     crops[mirrored] = crops[mirrored, :, ::-1]
-    return Samples(crops, classes, tuple(poses), aspect)
+    return Samples(crops, classes, tuple(poses), aspect, refused.score)
 
 
-def _choose(evidence: Evidence, collector: CollectorName, bag_size: int, progress: Progress) -> Examples:
+def _choose(
+    evidence: Evidence, collector: CollectorName, bag_size: int, progress: Progress
+) -> tuple[Boxes, Boxes, Boxes]:
+    """The objects, the false alarms that were guessed or borrowed, and those that the user gave."""
     seed = evidence.seed
     objects, false_alarms = collect(evidence, collector, progress.part(0.0, 0.7))
     objects = objects[objects.score > MISSED].with_columns(pose=NONE)
@@ -70,16 +75,19 @@ def _choose(evidence: Evidence, collector: CollectorName, bag_size: int, progres
     known = labelled(evidence, progress.part(0.7, 1.0))
     if len(guessed.objects) < MIN_OBJECTS and not len(known.objects):
         raise NothingToLearn("Too few objects were tracked or confirmed to learn what they look like here.")
-    positives, negatives = (
-        Boxes.join([_multiplied(mine, _GUESSED, seed), _multiplied(theirs, _LABELLED, seed)])
-        for mine, theirs in zip(guessed, known, strict=True)
+    negatives, refused = (
+        _multiplied(guessed.false_alarms, _GUESSED, seed),
+        _multiplied(known.false_alarms, _LABELLED, seed),
     )
-    lacking = math.ceil(_NEGATIVES_PER_OBJECT * len(positives)) - len(negatives)
+    positives = Boxes.join(
+        [_multiplied(guessed.objects, _GUESSED, seed), _multiplied(known.objects, _LABELLED, seed)]
+    )
+    lacking = math.ceil(_NEGATIVES_PER_OBJECT * len(positives)) - len(negatives) - len(refused)
     if lacking > 0:
         negatives = Boxes.join([negatives, _borrowed(evidence, positives)[:lacking]])
-    if not len(negatives):
+    if not len(negatives) and not len(refused):
         raise NothingToLearn("No part of the picture is sure to be free of objects, to set them against.")
-    return Examples(positives, negatives)
+    return positives, negatives, refused
 
 
 def _bags(boxes: Boxes, size: int, sign: int, seed: int) -> Boxes:

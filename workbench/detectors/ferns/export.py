@@ -40,10 +40,10 @@ def _model(detector: FernDetector) -> ModelProto:
     )
     set_bits = graph.add("Cast", graph.add("Greater", first, second), to=TensorProto.INT32)
     places = (1 << np.arange(bits)[::-1]).astype(np.int32)
-    codes = graph.add("ReduceSum", graph.add("Mul", set_bits, places), np.int64([2]), keepdims=0)
+    codes = graph.add("ReduceSum", graph.add("Mul", set_bits, places), np.array([2], np.int64), keepdims=0)
     rows = graph.add("Add", codes, np.arange(count, dtype=np.int32) << bits)
     each_fern = graph.add("Gather", detector.ferns.tables.reshape(count << bits, -1), rows)
-    votes = graph.add("ReduceSum", each_fern, np.int64([1]), keepdims=0)
+    votes = graph.add("ReduceSum", each_fern, np.array([1], np.int64), keepdims=0)
     graph.add("ArgMax", votes, output="poses", axis=1, keepdims=0)
 
     base = "base_scores"

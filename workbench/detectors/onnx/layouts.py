@@ -95,7 +95,7 @@ def _queries(outputs: list[np.ndarray], size: Size) -> Reading | None:
         logits, boxes = boxes, logits
     if not (are_boxes(boxes) and len(logits) == len(boxes) and logits.size):
         return None
-    return Reading(boxes * np.tile(np.float32(size), 2), logits)
+    return Reading(boxes * np.array(size * 2, np.float32), logits)
 
 
 def _read_softmax_queries(outputs: list[np.ndarray], size: Size) -> Reading | None:
