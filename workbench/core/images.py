@@ -17,6 +17,7 @@ _READERS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")
 _FAULTS = (OSError, ValueError, SyntaxError, EOFError)
 
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_PIXELS is stricter
+warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")  # about damaged tags, which do no harm
 
 
 def natural_key(name: str) -> tuple[list[str | int], str]:

@@ -111,10 +111,9 @@ def _read_track(track: Element, task: _Task, rows: Rows, allowance: int) -> int:
             if (implied := implied + len(between)) > allowance:
                 raise BadLabels(f"is over the limit of {MAX_IMPLIED:,} boxes between keyframes")
             end = start if following is None else _corners(marks[following])
-            for passing in between:
-                share = (passing - frame) / (until - frame)
-                corners = [a + share * (b - a) for a, b in zip(start, end, strict=True)]
-                _add(rows, passing + 1, corners, box, label, identity)
+            for passing in np.array_split(np.arange(frame + step, until, step), len(between) // 50_000 + 1):
+                corners = start + np.outer((passing - frame) / (until - frame), np.subtract(end, start))
+                rows.repeat_last(passing + 1, np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]]))
     return implied
 
 

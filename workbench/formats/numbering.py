@@ -11,7 +11,6 @@ from workbench.core.images import IMAGE_SUFFIXES, natural_key
 from workbench.formats.annotations import MAX_FRAME, BadLabels, Reading
 
 _CVAT_NAME = re.compile(r"frame_[0-9]{6}")  # these count from 0
-_NUMBERED = re.compile(r"(.*?)([0-9]{1,9})")
 
 
 def shift_to_one(numbers: ArrayLike, reading: Reading, usual_first: int = 1) -> int:
@@ -30,42 +29,51 @@ def stem(name: str) -> str:
     return path.stem if path.suffix.lower() in IMAGE_SUFFIXES else path.name
 
 
-def frames_of(names: Sequence[str], reading: Reading, ids: Sequence[int | str] | None = None) -> list[int]:
+def frames_of(
+    names: Sequence[str], reading: Reading, ids: Sequence[int | str] | None = None, pictured: bool = False
+) -> list[int]:
     """Each named picture's frame, from the first of these that applies.
 
     The footage's or a companion file's picture of that name; the number in a name that is plainly a
-    frame's; the format's own id; the place in natural name order.
+    frame's; the format's own id; the place in natural name order. `pictured` says that the pictures came
+    with the labels, so that they may be stills, numbered by a camera.
     """
-    stems = [stem(name) for name in names]
-    if (matched := _by_name(stems, reading)) is not None:
-        return matched
+    stems, footage = [stem(name) for name in names], reading.footage
     numbered = _numbers_in(stems)
+    if (matched := _by_name(stems, numbered, reading)) or not names:
+        return matched
     from_cvat = all(map(_CVAT_NAME.fullmatch, stems))
-    of_video = reading.footage is not None and not reading.footage.files
-    if numbered and (from_cvat or of_video or (ids is None and all(map(str.isdigit, stems)))):
+    of_video = footage is not None and not footage.files
+    plainly_frames = ids is None and (not pictured or all(map(str.isdigit, stems)))
+    if numbered and (from_cvat or of_video or plainly_frames):
         shift = shift_to_one(numbered, reading, usual_first=0 if from_cvat else 1)
         return [number + shift for number in numbered]
-    if reading.footage and reading.footage.files and stems:
-        raise BadLabels(f"labels the picture {names[0]!r}, which is not in {reading.footage.files[0].parent}")
+    if footage and footage.files:
+        raise BadLabels(f"labels the picture {names[0]!r}, which is not in {footage.files[0].parent}")
     usable = [each for each in ids or () if isinstance(each, int) and 0 <= each < MAX_FRAME]
-    if len(usable) == len(names):
+    if len(set(usable)) == len(names):
+        if of_video:
+            reading.notify("has no frame numbers in its pictures' names, so their ids are taken for frames")
         shift = shift_to_one(usable, reading)
         return [each + shift for each in usable]
+    if of_video:
+        raise BadLabels(f"has pictures such as {names[0]!r}, whose names do not tell which frames they are")
     order = sorted(range(len(names)), key=lambda row: natural_key(names[row]))
     return (np.argsort(order) + 1).tolist()
 
 
-def _by_name(stems: list[str], reading: Reading) -> list[int] | None:
+def _by_name(stems: list[str], numbered: list[int], reading: Reading) -> list[int]:
     files = reading.footage.files if reading.footage else ()
     known = [(file.stem, frame) for frame, file in enumerate(files, 1)]
     known = known or [(stem(picture.name), frame) for frame, picture in reading.pictures.items()]
     frames = {name.casefold(): frame for name, frame in known} | dict(known)
     found = [frames.get(name) or frames.get(name.casefold(), 0) for name in stems]
     if not any(found):
-        return None
+        return []
     if 0 in found:
-        if not files and _numbers_in(stems):  # a companion may cover only some of a video's frames
-            return None
+        shifts = {frame - number for frame, number in zip(found, numbered, strict=False) if frame}
+        if not files and shifts in ({0}, {1}):  # a companion may cover only some of a video's frames
+            return [number + max(shifts) for number in numbered]
         raise BadLabels(f"labels the picture {stems[found.index(0)]!r}, which is not among the others")
     if len(set(found)) < len(found):
         raise BadLabels("has several pictures of one name, so they cannot be matched to frames")
@@ -73,8 +81,13 @@ def _by_name(stems: list[str], reading: Reading) -> list[int] | None:
 
 
 def _numbers_in(stems: list[str]) -> list[int]:
-    """Nothing unless all are one prefix and a number of their own."""
-    matches = [match for name in stems if (match := _NUMBERED.fullmatch(name[-200:]))]
-    numbers = [int(match[2]) for match in matches]
-    alike = len(set(numbers)) == len(stems) and len({match[1] for match in matches}) == 1
-    return numbers if alike and max(numbers) < MAX_FRAME else []
+    """Nothing unless the names differ in just one number. For a single name, its last number."""
+    parts = [natural_key(name)[0] for name in stems]
+    if len(set(map(len, parts))) != 1 or len(parts[0]) == 1:
+        return []
+    columns = list(zip(*parts, strict=True))
+    varying = [column for column in columns if len(set(column)) > 1] if len(stems) > 1 else [columns[-2]]
+    numbers = [
+        part for column in varying[:1] for part in column if isinstance(part, int) and part < MAX_FRAME
+    ]
+    return numbers if len(varying) == 1 and len(set(numbers)) == len(stems) else []

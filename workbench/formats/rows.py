@@ -1,5 +1,6 @@
 """Gathering boxes one at a time, for the formats that nest them."""
 
+from array import array
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
@@ -15,16 +16,15 @@ from workbench.formats.annotations import (
     build,
 )
 
+_COLUMNS = 9
+
 
 class Rows:
     def __init__(self) -> None:
         self.classes: dict[int, str] = {}
         self._keys: dict[str, int] = {}
-        self._rows: list[tuple[float, ...]] = []
+        self._cells = array("d")
         self._scored = False
-
-    def __len__(self) -> int:
-        return len(self._rows)
 
     def kind(self, name: str) -> int:
         """The number of a class, in a format that only names them."""
@@ -42,10 +42,16 @@ class Rows:
         score: float | None = None,
     ) -> None:
         """`place` is the frame, or the index of a picture whose frame is not known yet."""
-        if len(self._rows) >= MAX_BOXES:
+        if len(self._cells) >= MAX_BOXES * _COLUMNS:
             raise BadLabels(f"is over the limit of {MAX_BOXES:,} boxes")
         self._scored |= score is not None
-        self._rows.append((place, *xywh, kind, track, ignored, 1.0 if score is None else score))
+        self._cells.extend((place, *xywh, kind, track, ignored, 1.0 if score is None else score))
+
+    def repeat_last(self, places: np.ndarray, xywh: np.ndarray) -> None:
+        """More boxes, like the last one in all else."""
+        copies = np.tile(self._cells[-_COLUMNS:], (len(places), 1))
+        copies[:, 0], copies[:, 1:5] = places, xywh
+        self._cells.frombytes(copies.tobytes())
 
     def finish(
         self,
@@ -55,7 +61,7 @@ class Rows:
         frames: Sequence[int] | None = None,
     ) -> Annotations:
         """`frames` gives each picture's frame, if places were indices."""
-        table = np.array(self._rows, float).reshape(-1, 9)
+        table = np.frombuffer(self._cells).reshape(-1, _COLUMNS)
         return build(
             reading,
             table[:, 0] if frames is None else np.array(frames, float)[table[:, 0].astype(int)],

@@ -40,7 +40,7 @@ def read_sheet(text: str, least_columns: int) -> Sheet:
     if max(text.count("\n"), text.count("\r")) > MAX_BOXES:
         raise BadLabels(f"is over the limit of {MAX_BOXES:,} boxes")
     lines = text.splitlines()
-    if max(map(len, lines), default=0) > _MAX_LINE or "\0" in text:
+    if max(map(len, lines), default=0) > _MAX_LINE:
         raise BadLabels("is not a text file of boxes")
     header_line, first, separator = _find_start(lines, least_columns)
     header = _cells(header_line, separator)

@@ -104,6 +104,8 @@ def identify(path: Path) -> tuple[Format, Path]:
     start = read_text(path, at_most=4096).lstrip()
     if start.startswith("PK\x03\x04"):
         raise BadLabels("is a zip archive or a workbook; unpack it, or save it as CSV")
+    if "\0" in start or start.count("\ufffd") > 10 + len(start) / 4:
+        raise BadLabels("is not a text file, so holds no labels")
     if start.startswith("<") and (path.suffix.lower() == ".xml" or not start.startswith("<frame>,")):
         with closing(xml_parts(path)) as parts:
             root = next(parts).tag

@@ -1,7 +1,6 @@
 """Bytes to text, JSON and XML, within limits."""
 
 import json
-import math
 import re
 from collections.abc import Generator
 from pathlib import Path
@@ -97,11 +96,11 @@ def number(value: object, name: str) -> float:
         if not isinstance(value, str | int | float):
             raise ValueError
         found = float(value.replace(",", ".") if isinstance(value, str) else value)
-        if math.isfinite(found):
+        if abs(found) < 1e38:  # so also not NaN, and no sum of them overflows
             return found
     except (ValueError, OverflowError):
         pass
-    raise BadLabels(f"has {str(value)[:40]!r} as {name}, which is not a number")
+    raise BadLabels(f"has {str(value)[:40]!r} as {name}, which is not a usable number")
 
 
 def whole_number(value: object, name: str) -> int:

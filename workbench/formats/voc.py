@@ -27,7 +27,7 @@ def read(path: Path, reading: Reading) -> Annotations:
         name = found.name if found else name if stem(name) == file.stem else f"{file.stem}.jpg"
         pictures.append(Picture(name, size, path=found))
         complete.append(in_full)
-    frames = frames_of([picture.name for picture in pictures], reading)
+    frames = frames_of([picture.name for picture in pictures], reading, pictured=bool(on_disk))
     reviewed = [frame for frame, in_full in zip(frames, complete, strict=True) if in_full]
     return rows.finish(reading, reviewed, dict(zip(frames, pictures, strict=True)), frames)
 

@@ -27,15 +27,15 @@ def read(path: Path, reading: Reading) -> Annotations:
     files = {pairing_key(file): file for file in files_in(folder) if _holds_labels(file, on_disk)}
     keys = [*files, *(key for key in on_disk if key not in files)]
     names = [on_disk[key].name if key in on_disk else f"{key[-1]}.jpg" for key in keys]
-    frames = frames_of(names, reading)
+    frames = frames_of(names, reading, pictured=bool(on_disk))
     pictures = {
         frame: Picture(name, path=on_disk.get(key))
         for frame, name, key in zip(frames, names, keys, strict=True)
     }
-    tables = []
+    tables, (classes, has_points) = [], _read_description(folder)
     for frame, file in zip(frames, files.values(), strict=False):
         with naming(file, folder):
-            tables.append(table := _read_file(file))
+            tables.append(table := _read_file(file, has_points))
             pictures[frame] = pictures[frame]._replace(
                 size=_size(pictures[frame], frame, reading, bool(table))
             )
@@ -50,7 +50,8 @@ def read(path: Path, reading: Reading) -> Annotations:
             rows.add(
                 frame, box, whole_number(kind, "a class"), whole_number(track, "a track id"), False, *rest
             )
-    rows.classes = _read_names(folder) or dict(reading.classes) or {0: "person"}
+    companions = [name for _, name in sorted(reading.classes.items())]
+    rows.classes = classes or dict(enumerate(companions or ["person"]))
     return rows.finish(reading, frames[: len(files)], pictures)
 
 
@@ -60,7 +61,7 @@ def _holds_labels(file: Path, on_disk: dict[tuple[str, ...], Path]) -> bool:
     return pairing_key(file) in on_disk or file.name.lower().split(".")[0] not in _NOT_LABELS
 
 
-def _read_file(file: Path) -> list[list[float]]:
+def _read_file(file: Path, has_points: bool) -> list[list[float]]:
     """Rows of class, box and what follows it. An outline becomes the box round it."""
     text = read_text(file)
     try:
@@ -69,10 +70,11 @@ def _read_file(file: Path) -> list[list[float]]:
         table = [row[~np.isnan(row)].tolist() for row in read_sheet(text, least_columns=5).values]
     for place, row in enumerate(table):
         has_track = len(row) == 7 and row[6] >= 1 and row[6].is_integer()
-        if len(row) >= 7 and len(row) % 2 and not has_track:
+        with_visibility = len(row) % 3 == 2 and 2 in row[7::3]
+        if len(row) >= 7 and len(row) % 2 and not (has_track or has_points or with_visibility):
             left, right, top, bottom = min(row[1::2]), max(row[1::2]), min(row[2::2]), max(row[2::2])
             row[1:] = (left + right) / 2, (top + bottom) / 2, right - left, bottom - top
-        elif len(row) > 7:  # key points
+        elif len(row) > 7 or has_points:  # key points
             del row[5:]
         if len(row) < 5 or not all(abs(share) <= _MAX_SHARE for share in row[1:5]):
             raise BadLabels(f"row {place + 1} is not a class and four shares of the picture, from 0 to 1")
@@ -92,28 +94,32 @@ def _size(picture: Picture, frame: int, reading: Reading, needed: bool) -> tuple
     return known.size if known else None
 
 
-def _read_names(folder: Path) -> dict[int, str]:
+def _read_description(folder: Path) -> tuple[dict[int, str], bool]:
+    """The names of the classes, and whether key points follow each box."""
     above = [parent.parent for parent in (folder, folder.parent) if parent.name.lower() == "labels"]
     inside = [folder / "labels"] if (folder / "labels").is_dir() else []
     if folder.name.lower() in (*_NOT_LABELS, "obj_train_data"):  # one part of a data set
         above.append(folder.parent)
     for file in (file for place in (folder, *inside, *above) for file in sorted(place.iterdir())):
         with naming(file, folder):
-            if file.suffix.lower() in (".yaml", ".yml") and (names := _names_in_yaml(file)):
-                return names
+            if file.suffix.lower() in (".yaml", ".yml") and (described := _read_yaml(file))[0]:
+                return described
             if file.name.lower() in _NAME_LISTS or file.suffix.lower() == ".names":
-                return dict(enumerate(map(str.strip, read_text(file, _MAX_NAMES_BYTES).strip().splitlines())))
-    return {}
+                lines = read_text(file, _MAX_NAMES_BYTES).strip().splitlines()
+                return dict(enumerate(map(str.strip, lines))), False
+    return {}, False
 
 
-def _names_in_yaml(file: Path) -> dict[int, str]:
+def _read_yaml(file: Path) -> tuple[dict[int, str], bool]:
     try:  # BaseLoader leaves every value as text, so a class called `no` or `007` keeps its name
         document = yaml.load(read_text(file, _MAX_NAMES_BYTES), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
         raise BadLabels("is not valid YAML") from error
-    names = document.get("names") if isinstance(document, dict) else None
+    fields = document if isinstance(document, dict) else {}
+    names = fields.get("names")
     pairs = names.items() if isinstance(names, dict) else enumerate(names if isinstance(names, list) else ())
-    return {whole_number(key, "a class's number"): name for key, name in pairs if isinstance(name, str)}
+    classes = {whole_number(key, "a class's number"): name for key, name in pairs if isinstance(name, str)}
+    return classes, "kpt_shape" in fields
 
 
 def write(folder: Path, annotations: Annotations) -> None:

@@ -13,6 +13,7 @@ SKY, GREEN, VERMILION, INK, WHITE = (
     (26, 20, 16),
     (255, 255, 255),
 )
+YELLOW = (66, 228, 240)
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _FAR = 1 << 15  # OpenCV draws in fixed point, so distant corners are pulled in
 
@@ -22,7 +23,7 @@ class Canvas:
 
     def __init__(self, image: np.ndarray) -> None:
         self._image = image
-        self._width = max(round(len(image) / 400), 1)
+        self._width = max(round(len(image) / 400), 2)
         self._font_scale = max(len(image) / 1400, 0.38)
 
     def detections(self, boxes: Boxes) -> None:

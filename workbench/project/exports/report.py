@@ -15,7 +15,7 @@ from workbench.core.files import replacing
 from workbench.core.progress import SILENT, Progress
 from workbench.evaluation.curve import Curve
 from workbench.evaluation.plot import plot_curves
-from workbench.project.exports.drawing import SKY, Canvas, clock
+from workbench.project.exports.drawing import YELLOW, Canvas, clock
 from workbench.video.base import Video
 from workbench.video.picture import resized
 
@@ -128,7 +128,7 @@ def _thumbnail(image: np.ndarray, xywh: np.ndarray) -> np.ndarray:
     shift = np.column_stack([np.eye(2), -origin])
     crop = resized(cv2.warpAffine(image, shift, span.tolist(), flags=cv2.INTER_NEAREST), _THUMBNAIL)
     corners = (np.array([xywh[:2], xywh[:2] + xywh[2:]]) - origin) * size / span
-    Canvas(crop).outline(corners.round().astype(int).ravel().tolist(), SKY)
+    Canvas(crop).outline(corners.round().astype(int).ravel().tolist(), YELLOW)
     return crop
 
 
