@@ -65,9 +65,9 @@ def test_what_was_rejected_sinks_on_later_frames_and_the_file_agrees(name, judge
         )
         > 0.7
     )
-    assert np.array_equal(adapted.verifier.trees.tests, clip.base.verifier.trees.tests)
+    assert np.array_equal(adapted.verifier.trees.tests, judged.base.verifier.trees.tests)
     save_detector(adapted, tmp_path / "a.detector")
-    image = clip.video.read(20).image
+    image = judged.video.read(20).image
     assert load_detector(tmp_path / "a.detector").detect(image, True) == adapted.detect(image, True)
 
 
