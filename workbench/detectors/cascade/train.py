@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
@@ -60,7 +60,7 @@ def train(
 ) -> CascadeDetector:
     """A calibrated detector, whose card holds its curve on held-out stills. A seed fixes the result."""
     stills = [
-        still._replace(objects=still.objects[(still.objects[:, 2:] >= FLOOR / 2).all(axis=1)])
+        replace(still, objects=still.objects[(still.objects[:, 2:] >= FLOOR / 2).all(axis=1)])
         for still in stills
     ]
     taught, held = split(stills)
