@@ -5,9 +5,9 @@ from __future__ import annotations
 import shutil
 import sys
 import threading
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from time import monotonic
 
 from workbench.core.progress import Progress
 
@@ -62,12 +62,12 @@ class _ProgressLine:
     def __init__(self) -> None:
         self._live = sys.stderr.isatty()
         self._lock = threading.Lock()
-        self._shown = time.monotonic()
+        self._shown = monotonic()
         self._first: tuple[float, float] | None = None  # the time and share once work is under way
 
     def __call__(self, share: float, text: str) -> None:
         with self._lock:
-            now = time.monotonic()
+            now = monotonic()
             if self._first is None or share < self._first[1]:
                 self._first = (now, share) if 0 < share < 1 else None
             if (

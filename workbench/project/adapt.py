@@ -159,12 +159,12 @@ class _Job:
         except NothingToLearn:
             pass
         else:
-            by_trial = self.workings.run(rehearsed, heard, progress.part(0.7, 0.85, "Checking"))
+            by_trial = self.workings.run("trial", rehearsed, heard, progress.part(0.7, 0.85, "Checking"))
             if not comparison and len(held.objects):
                 comparison = Comparison.of(by_base.on(held.frames()), by_trial.on(held.frames()), held, False)
                 self.preview(self._adapted(result.detector, "The guard has not checked it.", comparison))
 
-        by_final = self.workings.run(result.detector, watched, progress.part(0.85, 1.0, "Checking"))
+        by_final = self.workings.run("final", result.detector, watched, progress.part(0.85, 1.0, "Checking"))
         base, video = self.workings.base, self.workings.video
         passing = len(by_base.on(watched).above(base.card.threshold)) + len(
             by_final.above(result.detector.card.threshold)
@@ -199,7 +199,7 @@ class _Job:
         checks = self.checks
         if not len(checks.objects):
             return None
-        after = self.workings.run(detector, checks.complete, progress)
+        after = self.workings.run("final", detector, checks.complete, progress)
         return Comparison.of(self.workings.found.on(checks.complete), after, checks, on_checks=True)
 
     def _watched(self, held: list[int]) -> list[int]:

@@ -14,6 +14,8 @@ from workbench.core.labels import Labels
 from workbench.core.progress import SILENT, Progress
 from workbench.detectors.base import Detector
 from workbench.detectors.run import detect_frames
+from workbench.detectors.scene.detector import SceneDetector
+from workbench.detectors.scene.replay import Replay
 from workbench.project.kept_frames import KeptFrames
 from workbench.video.base import Video
 
@@ -52,6 +54,7 @@ class Workings:
         self._frames, self._kept = frames, KeptFrames(video)
         self.found = Found(detect or partial(self._detect, base, video), threads)
         self.teacher = Found(partial(self._detect, teacher, video), threads) if teacher else None
+        self._replays: dict[str, Replay] = {}
         self._sample: Sample | None = None
         self._memos: dict[str, tuple[object, dict[str, Any]]] = {}
 
@@ -83,10 +86,13 @@ class Workings:
         found, memo = self.found.on(frames), self._memos[role][1]
         return Evidence(self.video, spans, self.base, found, labels, teacher, seed, self.threads, memo)
 
-    def run(self, detector: Detector, frames: Collection[int], progress: Progress) -> Boxes:
+    def run(self, role: str, detector: Detector, frames: Collection[int], progress: Progress) -> Boxes:
         """An adapted detector's candidates on a few frames, which will be asked for again."""
         if detector is self.base:
             return self.found.on(frames, progress)
+        if isinstance(detector, SceneDetector):
+            replay = self._replays.setdefault(role, Replay(self.video, self.footage.start))
+            return replay.detect(detector, frames, self.threads, progress)
         return self._detect(detector, self._kept, sorted(frames), self.threads, progress)
 
     def _detect(
