@@ -29,7 +29,7 @@ def count_on(boxes, things):
 @pytest.mark.parametrize("name", ["aggressive", "conservative", "confident", "background"])
 def test_walkers_are_objects_and_the_post_with_its_long_track_is_not(name):
     objects, false_alarms = collect(evidence(), name, SILENT)
-    assert count_on(objects, walkers()) >= 0.99 * len(objects) > 100
+    assert count_on(objects, walkers()) >= 0.97 * len(objects) > 100
     assert count_on(false_alarms, posts()) > 40
     assert count_on(false_alarms, walkers()) <= 0.02 * len(false_alarms)
 

@@ -111,7 +111,7 @@ def _conservative(evidence: Evidence, progress: Progress) -> Examples:
 def _background(evidence: Evidence, progress: Progress) -> Examples:
     """Chapter 4's other baseline: a detection is judged by how much of it differs from the background."""
     boxes, shares = foreground_shares(evidence, progress)
-    return Examples(boxes[shares > 0.5].above(evidence.base.card.threshold), boxes[shares < 0.2])
+    return Examples(boxes[shares > 0.4].above(evidence.base.card.threshold), boxes[shares < 0.15])
 
 
 def _truth(evidence: Evidence, progress: Progress) -> Examples:

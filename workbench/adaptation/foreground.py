@@ -3,32 +3,31 @@
 import cv2
 import numpy as np
 
-from workbench.adaptation.method import Evidence
+from workbench.adaptation.method import Evidence, NothingToLearn
+from workbench.adaptation.sampling import chosen_frames
 from workbench.core.boxes import Boxes
 from workbench.core.progress import Progress
+from workbench.detectors.cascade.pyramid import shrunk
+from workbench.detectors.scene.background import Background
 
 _FRAMES = 60
-_SIZE = 320, 240
-_MIN_DIFFERENCE = 20  # grey levels
+_ROWS = 150  # about as many as the background is kept with
 
 
 def foreground_shares(evidence: Evidence, progress: Progress) -> tuple[Boxes, np.ndarray]:
-    """The detections on some frames spread over the footage, and the share for each."""
-    frames = evidence.frames
-    numbers = frames[:: -(-len(frames) // _FRAMES)]
-    pictures, scales = [], []
-    for frame in evidence.video.frames(progress.over(numbers)):
-        pictures.append(
-            cv2.resize(cv2.cvtColor(frame.image, cv2.COLOR_BGR2GRAY), _SIZE, interpolation=cv2.INTER_AREA)
-        )
-        scales.append(np.divide(_SIZE, frame.image.shape[1::-1]))
-    changed = np.abs(pictures - np.median(pictures, axis=0)) > _MIN_DIFFERENCE
-
-    boxes = evidence.detections.on(numbers)
-    shares = np.zeros(len(boxes))
-    for row, (index, box) in enumerate(zip(np.searchsorted(numbers, boxes.frame), boxes.xywh, strict=True)):
-        # The middle half of the width, which the object fills.
-        corners = (box[:2] + box[2:] * [(0.25, 0), (0.75, 1)]) * scales[index]
-        (left, top), (right, bottom) = np.clip(corners, 0, np.subtract(_SIZE, 1)).astype(int)
-        shares[row] = changed[index, top : bottom + 1, left : right + 1].mean()
-    return boxes, shares
+    """The detections on some of the frames, and the share for each."""
+    size = evidence.video.size
+    shrink = 2 * max(1, size[1] // (2 * _ROWS))
+    numbers = chosen_frames(evidence.detections.frame, _FRAMES, evidence.seed)
+    pictures = {
+        number: cv2.cvtColor(shrunk(image, shrink), cv2.COLOR_BGR2BGRA)
+        for image, number, _ in evidence.video.frames(progress.over(numbers))
+        if image.shape[1::-1] == size and min(size) >= 4 * shrink
+    }
+    if not pictures:
+        raise NothingToLearn("There are no detections on pictures of one size to compare with a background.")
+    nothing_hidden = [np.empty((0, 4))] * len(pictures)
+    background = Background.of(np.stack(list(pictures.values())), nothing_hidden, size, shrink, min_height=0)
+    found = {number: evidence.detections.on(number) for number in pictures}
+    shares = [background.glance_shrunk(pictures[number]).share(boxes.xywh) for number, boxes in found.items()]
+    return Boxes.join(found.values()), np.concatenate(shares)

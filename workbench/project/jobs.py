@@ -70,10 +70,13 @@ def track(
     detector: Detector, video: Video, frames: range, threads: int = 1, progress: Progress = SILENT
 ) -> Boxes:
     """The tracklets worth keeping, smoothed and with their gaps filled."""
-    from workbench.tracking import tracker
+    from workbench.tracking import appearance, tracker
 
-    boxes = detect(detector, video, frames, True, threads, progress.part(0.0, 0.95))
-    tracked = tracker.track(boxes, video.fps, video.cuts, progress=progress.part(0.95, 1.0, "Tracking"))
+    boxes = detect(detector, video, frames, True, threads, progress.part(0.0, 0.8))
+    looks = appearance.describe_boxes(video, boxes, progress.part(0.8, 0.95, "Comparing colours"))
+    tracked = tracker.track(
+        boxes, video.fps, video.cuts, looks, progress=progress.part(0.95, 1.0, "Tracking")
+    )
     return tracker.confident_tracks(tracked, detector.card.threshold, video.fps)
 
 

@@ -5,6 +5,7 @@ from numba import njit
 
 from workbench.core.boxes import Boxes, group_rows
 from workbench.core.progress import SILENT, Progress
+from workbench.tracking.linking import LOOK_LENGTH
 from workbench.video.base import Video
 
 _BANDS, _BINS = 3, 8
@@ -13,16 +14,16 @@ LENGTH = _BANDS * 3 * _BINS
 
 
 def describe(image: np.ndarray, xywh: np.ndarray) -> np.ndarray:
-    """(n, LENGTH): roots of colour histograms, so that a dot product is the Bhattacharyya coefficient."""
+    """(n, LENGTH) uint8: the roots of colour histograms, as vectors of length LOOK_LENGTH."""
     counts = _histograms(np.ascontiguousarray(image), np.ascontiguousarray(xywh, np.float32))
-    return np.sqrt(counts / np.float32(3 * _ROWS * _COLUMNS))
+    return np.rint(LOOK_LENGTH * np.sqrt(counts / (3 * _ROWS * _COLUMNS))).astype(np.uint8)
 
 
 def describe_boxes(video: Video, boxes: Boxes, progress: Progress = SILENT) -> np.ndarray:
-    descriptors = np.zeros((len(boxes), LENGTH), np.float32)
+    descriptors = np.zeros((len(boxes), LENGTH), np.uint8)
     rows = dict(group_rows(boxes.frame))
-    for number, frame in zip(progress.over(rows), video.frames(list(rows)), strict=False):
-        descriptors[rows[number]] = describe(frame.image, boxes.xywh[rows[number]])
+    for image, number, _ in video.frames(progress.over(rows)):
+        descriptors[rows[number]] = describe(image, boxes.xywh[rows[number]])
     return descriptors
 
 

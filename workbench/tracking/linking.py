@@ -19,6 +19,7 @@ _PLACE, _SIZE, _CONFIDENCE = 0.07, 0.15, 0.35
 _SPEED, _TURN = 1.6, 0.2
 # A Bhattacharyya coefficient this far below 1 costs a factor of e, as a true link usually does.
 _LOOK = 0.045
+LOOK_LENGTH = 765  # no root of nine equal histograms is over a third, so each fits a byte
 # A weak tracklet is a poor rival: most are a second box on the same object.
 _WEAKNESS = 3.2
 _MAX_COST = 3.3
@@ -36,7 +37,8 @@ def fit_ends(
     """A line through the last few boxes at each end, with its speed shrunk to 0, and their mean look."""
     window = max(4, round(0.7 * fps))
     fits = np.zeros((len(ends), COUNT + 1))
-    looks = np.zeros((len(ends), appearance.shape[1]), np.float32)
+    looks = np.zeros((len(ends), appearance.shape[1]), np.uint8)
+    histogram = np.zeros(appearance.shape[1], np.float32)
     for end in range(len(ends)):
         fit, box = fits[end], ends[end]
         count, times, squares = 0, 0.0, 0.0
@@ -47,12 +49,12 @@ def fit_ends(
             fit[SPEED_X] += time * state[box, X]
             fit[SPEED_Y] += time * state[box, Y]
             for column in range(appearance.shape[1]):
-                looks[end, column] += appearance[box, column] ** 2
+                histogram[column] += np.float32(appearance[box, column]) ** 2
             count, times, squares, box = count + 1, times + time, squares + time * time, inward[box]
         for column in range(4):
             fit[column] /= count
         for column in range(appearance.shape[1]):
-            looks[end, column] = np.sqrt(looks[end, column] / count)
+            looks[end, column], histogram[column] = np.sqrt(histogram[column] / count) + 0.5, 0
         spread = squares - times * times / count + (_PLACE * fps / _SPEED) ** 2
         fit[SPEED_X] = (fit[SPEED_X] - times * fit[X]) / spread
         fit[SPEED_Y] = (fit[SPEED_Y] - times * fit[Y]) / spread
@@ -93,10 +95,11 @@ def best_links(
             if cost > _MAX_COST + (head_looks.shape[1] > 0):
                 continue
             if head_looks.shape[1]:
-                alike = 0.0
+                unlike = 0
                 for column in range(head_looks.shape[1]):
-                    alike += tail_looks[tail, column] * head_looks[head, column]
-                cost += (1 - alike) / _LOOK - 1
+                    unlike += (np.int32(tail_looks[tail, column]) - np.int32(head_looks[head, column])) ** 2
+                # Half the squared distance between roots is 1 less the Bhattacharyya coefficient.
+                cost += unlike / (2 * LOOK_LENGTH**2 * _LOOK) - 1
                 if cost > _MAX_COST:
                     continue
             cost += _WEAKNESS * (1 - min(a[CONFIDENCE], b[CONFIDENCE]))

@@ -1,5 +1,6 @@
 """The tracker of Sharma's thesis: link what is beyond doubt, then join the pieces over ever longer gaps."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -26,21 +27,19 @@ def track(
 ) -> Boxes:
     """The same rows, each with a tracklet, numbered from 1 in order of first frame.
 
-    Scores may be on any scale. A tracklet skips at most `max_gap` seconds, and never crosses a cut.
+    Scores may be on any scale, and `appearance` comes from `describe`.
+    A tracklet skips at most `max_gap` seconds, and never crosses a cut.
     """
     if not len(boxes):
         return boxes
     order = np.argsort(boxes.frame, kind="stable")
     frame, state = boxes.frame[order].astype(np.int64), _states(boxes)[order]
-    looks = (
-        np.zeros((len(boxes), 0), np.float32) if appearance is None else appearance[order].astype(np.float32)
-    )
+    looks = np.zeros((len(boxes), 0), np.uint8) if appearance is None else appearance[order]
     ends = np.append(np.sort(np.asarray(cuts, np.int64)) - 1, np.iinfo(np.int32).max)
     recording_end = ends[np.searchsorted(ends, frame)]
 
-    # Detections made on every n-th frame only are footage at a lower rate, with no gaps.
-    longest, intervals = 1 + round(max_gap * fps), np.diff(frame)
-    step = int(intervals[intervals > 0].min(initial=longest))
+    longest = 1 + round(max_gap * fps)
+    step = _step(frame, longest)
     time = frame / step
 
     following, preceding = np.full(len(boxes), -1), np.full(len(boxes), -1)
@@ -69,10 +68,12 @@ def track(
 def trusted(
     tracked: Boxes, threshold: float, fps: float, min_share: float = MIN_CONFIDENT_SHARE
 ) -> np.ndarray:
-    """Which boxes are on a tracklet that lasts and often reaches `threshold`, from the first time that it
-    does to the last: the weak ends of a tracklet are where it drifts off its object."""
+    """Which boxes are on a tracklet that lasts and often reaches `threshold`.
+
+    Those before it first does, and after it last does, are left out: there it drifts off its object.
+    """
     tracklets, confident = Tracklets.of(tracked), tracked.score >= np.float32(threshold)
-    lasting = (tracklets.count >= MIN_BOXES) & (tracklets.last - tracklets.first + 1 >= MIN_SECONDS * fps)
+    lasting = tracklets.count >= max(MIN_BOXES, MIN_SECONDS * fps / _step(tracked.frame, math.ceil(fps)))
     sure = Tracklets.of(tracked[confident])
     ids = tracklets.id[lasting & (tracklets.share(confident) >= min_share)]
     kept = np.isin(tracked.track, np.intersect1d(ids, sure.id))
@@ -86,6 +87,11 @@ def confident_tracks(tracked: Boxes, threshold: float, fps: float) -> Boxes:
     kept = tracked[trusted(tracked, threshold, fps)]
     whole = smooth(Boxes.join([kept, fill_gaps(kept)]), max(1, round(0.3 * fps)))
     return whole[np.lexsort((whole.track, whole.frame))]
+
+
+def _step(frames: np.ndarray, most: int) -> int:
+    """Detections made on every n-th frame only are footage at a lower rate, with no gaps."""
+    return int(np.diff(np.unique(frames)).min(initial=most))
 
 
 def _states(boxes: Boxes) -> np.ndarray:

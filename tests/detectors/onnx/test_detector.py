@@ -117,6 +117,12 @@ def test_each_layout_is_fed_as_its_maker_feeds_it(opened, monkeypatch, layout, t
     assert layout != "yolox" or (fed[0][0, :, 48:] == 114).all()
 
 
+def test_detr_gets_its_mask_and_a_picture_of_its_own_shape(opened):
+    model = build(*MODELS["detr"], shape=("n", 3, "h", "w"))
+    model.graph.input.append(helper.make_tensor_value_info("pixel_mask", TensorProto.INT64, ("n", 64, 64)))
+    assert_finds_the_person(opened(model))
+
+
 def test_a_free_input_takes_its_size_from_the_metadata(opened):
     assert_finds_the_person(opened(build(*MODELS["yolov8"], shape=("n", 3, "h", "w"), imgsz="[96, 96]")))
 

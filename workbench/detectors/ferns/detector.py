@@ -10,11 +10,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from workbench.core.boxes import NONE, Boxes
 from workbench.detectors.base import Card, Detector, Parts, Step
+from workbench.detectors.cascade.merge import logit, sigmoid
 from workbench.detectors.checks import checked
 from workbench.detectors.ferns.crops import COLUMNS, ROWS, crop
 from workbench.detectors.ferns.ferns import MAX_BITS, Ferns
-
-NEAR_CERTAIN = 1e-7
 
 
 class Blend(BaseModel):
@@ -28,14 +27,11 @@ class Blend(BaseModel):
     bias: float = 0.0
 
     def margin(self, base_scores: np.ndarray, votes: np.ndarray | float) -> np.ndarray:
-        scores = base_scores.astype(np.float64)
-        if self.log_odds:
-            scores = np.clip(scores, NEAR_CERTAIN, 1 - NEAR_CERTAIN)
-            scores = np.log(scores / (1 - scores))
+        scores = logit(base_scores) if self.log_odds else base_scores.astype(np.float64)
         return self.base_weight * scores + self.vote_weight * votes + self.bias
 
     def scores(self, base_scores: np.ndarray, votes: np.ndarray) -> np.ndarray:
-        return np.exp(-np.logaddexp(0, -self.margin(base_scores, votes)))
+        return sigmoid(self.margin(base_scores, votes))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

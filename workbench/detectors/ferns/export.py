@@ -11,8 +11,9 @@ from onnx import ModelProto, TensorProto, helper, numpy_helper
 from workbench.core.errors import WorkbenchError
 from workbench.core.files import replacing
 from workbench.detectors.base import Detector
+from workbench.detectors.cascade.merge import logit, sigmoid
 from workbench.detectors.ferns.crops import COLUMNS, MARGIN_ACROSS, MARGIN_DOWN, ROWS
-from workbench.detectors.ferns.detector import NEAR_CERTAIN, FernDetector
+from workbench.detectors.ferns.detector import FernDetector
 
 # Old enough for the runtimes that people have; onnx's own defaults are newer than most read.
 OPSET, IR_VERSION = 17, 8
@@ -48,8 +49,9 @@ def _model(detector: FernDetector) -> ModelProto:
 
     base = "base_scores"
     if blend.log_odds:
+        least = np.float32(sigmoid(logit(np.zeros(1)))[0])  # where `logit` clips
         chance, rest = (
-            graph.add("Log", graph.add("Max", side, np.float32(NEAR_CERTAIN)))
+            graph.add("Log", graph.add("Max", side, least))
             for side in (base, graph.add("Sub", np.float32(1), base))
         )
         base = graph.add("Sub", chance, rest)
