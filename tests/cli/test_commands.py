@@ -5,13 +5,16 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.scenes import candidates, posts, truth, walkers
+from tests.support.clips import write_folder
+from tests.support.scenes import Yard, candidates, posts, truth, walkers
 from workbench import load
 from workbench.core.boxes import Boxes
 from workbench.core.files import bundled
+from workbench.detectors.cascade.train import Recipe
 from workbench.formats.table import read_detections, read_truth, write_labels
 from workbench.project import edits
 from workbench.project.adapt import Adapter
+from workbench.project.exports.training_set import export_training_set
 from workbench.project.source import Source
 from workbench.project.store import Project
 from workbench.video.open import open_video
@@ -81,6 +84,22 @@ def test_sparse_truth_scores_only_its_own_frames(workbench):
     assert json.loads(workbench("evaluate boxes.txt sparse.txt --frames 1-100 --json").out)["frames"] == 2
     assert json.loads(workbench("evaluate boxes.txt dense.txt --frames 1-30 --json").out)["frames"] == 30
     assert "says nothing of 130 frames" in workbench("evaluate boxes.txt dense.txt").err
+
+
+def test_results_may_be_kept_in_a_folder_of_pictures_but_not_replace_one(workbench):
+    write_folder(Path("stills"), [frame.image for frame in Yard().frames([1, 2])])
+    for _ in range(2):
+        assert workbench("detect stills --detections boxes.txt -o stills/out.txt").code == 0
+    picture = next(Path("stills").glob("*.png"))
+    assert "part of the input" in workbench(f"detect stills --detections boxes.txt -o {picture}").err
+
+
+def test_train_learns_from_a_folder_of_labelled_stills(workbench, monkeypatch):
+    monkeypatch.setattr(Recipe, "suiting", lambda stills: Recipe(30, (8,), (16,)))
+    export_training_set(Path("set"), Yard(), truth().on(range(1, 150, 6)), "coco", "walker")
+    outcome = workbench("train set -o walker.detector --plot curve.png")
+    assert float(outcome.out.split("Validation AP:")[1].split()[0]) > 0.8
+    assert load("walker.detector").card.object_name == "walker"
 
 
 def test_convert_and_info(workbench):

@@ -33,7 +33,8 @@ def evaluate(
     if plot:
         check_output(plot, [detections, truth])
     numbers = jobs.parse_frames(frames) if frames is not None else None
-    curve = jobs.evaluate(detections, truth, numbers, pedestrian, min_height, object_class, say)
+    with working():
+        curve = jobs.evaluate(detections, truth, numbers, pedestrian, min_height, object_class, say)
     if plot:
         from workbench.evaluation.plot import plot_curves, save_plot
 

@@ -126,6 +126,8 @@ def adapt(
     if compared := adaptation.comparison:
         facts["Held-out AP"] = f"{compared.before.ap:.3f} before, {compared.after.ap:.3f} after"
         facts["Evidence"] = f"{compared.after.support.describe()} {compared.basis}"
+    if adaptation.detector.holds_picture:
+        facts["Privacy"] = "The file holds a picture of the scene."
     show(facts)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from workbench.core.errors import WorkbenchError
+from workbench.core.images import IMAGE_SUFFIXES, image_files
 
 
 def refuse_inputs(output: Path, inputs: Iterable[Path | None]) -> None:
@@ -16,7 +17,7 @@ def refuse_inputs(output: Path, inputs: Iterable[Path | None]) -> None:
             continue
         if output.samefile(source):
             raise WorkbenchError(f"{output}: is an input, and would be overwritten; choose another name")
-        if source.is_dir() and source.resolve() in output.resolve().parents and _is_data(output):
+        if source.is_dir() and source.resolve() in output.resolve().parents and _is_read_with(source, output):
             raise WorkbenchError(f"{output}: is part of the input {source}; choose another name")
 
 
@@ -30,6 +31,8 @@ def check_output(output: Path, inputs: Iterable[Path | None]) -> None:
         raise WorkbenchError(f"{output}: cannot be written: {folder} is not a folder that you may write to")
 
 
-def _is_data(path: Path) -> bool:
-    """Whether reading its folder as footage or as a data set might read it."""
-    return path.suffix.lower() != ".detector"
+def _is_read_with(folder: Path, file: Path) -> bool:
+    """A folder of pictures is read for its pictures alone, so results may be kept in it."""
+    if file.suffix.lower() in IMAGE_SUFFIXES:
+        return True
+    return file.suffix.lower() != ".detector" and not image_files(folder)
