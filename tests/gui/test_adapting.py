@@ -84,7 +84,7 @@ def test_both_modes_run_from_the_first_click_to_a_file_that_gives_the_same_boxes
     user.settle()
     (run,) = user.workspace.learning.runs
     assert (run.method, user.page.panel.message.text(), user.banner) == (mode, run.message, "")
-    assert "confirmed" in user.page.panel.results.precision.getAxis("bottom").labelText
+    assert "confirmed" in user.page.panel.results.plot.getAxis("bottom").labelText
     user.export(tmp_path / "mine")
     exported = workbench.load(tmp_path / "mine.detector")
     assert exported.card.method == (mode if run.improved else None)
@@ -93,7 +93,7 @@ def test_both_modes_run_from_the_first_click_to_a_file_that_gives_the_same_boxes
 
 def test_a_verdict_updates_the_curve_by_itself(measured, monkeypatch):
     user, panel = measured, measured.page.panel
-    assert [line.name() for line in panel.results.precision.lines] == ["Before"]
+    assert [line.name() for line in panel.results.plot.lines] == ["Before"]
     use(user, monkeypatch, better)
     user.click(panel.automatic)
     user.settle()
@@ -102,15 +102,16 @@ def test_a_verdict_updates_the_curve_by_itself(measured, monkeypatch):
     curves = user.workspace.learning.curves
     assert user.workspace.learning.runs[-1].clicks == 3 and curves.after.ap > curves.before.ap + 0.2
     assert panel.gain.text() == f"AP {curves.before.ap:.3f} → {curves.after.ap:.3f}"
-    assert panel.results.precision.lines[1].getData()[0].max() == pytest.approx(14 / 15)
-    for tab, plot in ((1, panel.results.miss_rate), (2, panel.results.clicks)):
+    assert panel.results.plot.lines[1].getData()[0].max() == pytest.approx(14 / 15)
+    for tab, axis in ((1, "Miss rate"), (2, "AP")):
         user.click(panel.results.tabs, panel.results.tabs.tabRect(tab).center())
-        assert plot.isVisible() and len(plot.lines[1].getData()[0])
+        plot = panel.results.plot
+        assert plot.isVisible() and plot.getAxis("left").labelText == axis and len(plot.lines[1].getData()[0])
 
 
 def test_dragging_the_operating_point_moves_everything_and_is_exported(measured, tmp_path):
     user, results = measured, measured.page.panel.results
-    curve, plot = user.workspace.learning.curves.before, results.precision
+    curve, plot = user.workspace.learning.curves.before, results.plot
     figures = {name: label.text() for name, label in results.figures.items()}
     false_alarms = len(set(CHECKS) & set(POST_FRAMES))
     assert (figures["Precision"], figures["Recall"]) == (f"{10 / (10 + false_alarms):.0%}", "67%")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import gc
+import importlib
 import signal
 import sys
 from pathlib import Path
@@ -12,6 +14,9 @@ from workbench.gui.display import check_display
 def run(path: Path | None = None, demo: bool = False) -> int:
     """Shows footage or a project, the sample, or else the start page. Returns the exit code."""
     check_display()  # before Qt is imported, which fails less kindly
+    gc.disable()  # until `keep_responsive` takes over
+    # PySide reads the source of every module that is imported after it, so the large ones go first.
+    importlib.import_module("workbench.project.adapt")
     from workbench.gui.process import application, keep_responsive
     from workbench.gui.window import Window
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import logging
+import os
 import queue
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,6 +18,7 @@ from workbench.core.errors import Cancelled, WorkbenchError
 from workbench.core.progress import Progress
 
 Result = TypeVar("Result")
+_NICENESS = 6
 _REPORT_EVERY = 0.05  # seconds
 
 
@@ -44,8 +47,10 @@ class Job(QThread):
     _answered = Signal(int, object, object)
     _reported = Signal(int, float, str)
 
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, parent: QObject, urgent: bool = False) -> None:
+        """Work that is not `urgent` gives way to the work that the picture is waiting for."""
         super().__init__(parent)
+        self._urgent = urgent
         self.busy, self.share, self.text = False, 0.0, ""
         self._requests: queue.SimpleQueue[_Request | None] = queue.SimpleQueue()
         self._number, self._progress, self._closed = 0, Progress(), False
@@ -66,7 +71,7 @@ class Job(QThread):
         self._done, self._began = done, time.monotonic()
         self.busy, self.share, self.text = True, 0.0, text
         self._requests.put(_Request(self._number, work, self._progress))
-        self.start()
+        self.start(QThread.Priority.NormalPriority if self._urgent else QThread.Priority.LowPriority)
         self.changed.emit()
 
     def cancel(self) -> None:
@@ -91,6 +96,8 @@ class Job(QThread):
         return f"{self.text}, " + (f"{left / 60:.0f} min left" if left > 90 else f"{max(left, 1):.0f} s left")
 
     def run(self) -> None:
+        if sys.platform == "linux" and not self._urgent:
+            os.nice(_NICENESS)  # Qt's priorities do nothing there. This reaches one thread and its offspring
         while request := self._requests.get():
             self._answer(request)
 

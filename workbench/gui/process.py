@@ -33,10 +33,12 @@ def keep_responsive() -> Iterator[None]:
     timer.timeout.connect(lambda: gc.collect(1))
     sys.setswitchinterval(_SWITCH_SECONDS)
     gc.disable()
+    gc.freeze()
     timer.start()
     try:
         yield
     finally:
         timer.stop()
+        gc.unfreeze()
         gc.enable()
         sys.setswitchinterval(usual)

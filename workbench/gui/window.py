@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QFileDialog, QMainWindow, QMenu, QStackedWidget
 from workbench.core.errors import WorkbenchError
 from workbench.core.files import bundled
 from workbench.core.progress import Progress
+from workbench.core.threads import core_count
 from workbench.gui.commands import Handlers, page_commands
 from workbench.gui.dialogs.keys import KeysDialog
 from workbench.gui.files import FOOTAGE, Change, FileCommands, ask_where
@@ -31,12 +32,13 @@ from workbench.project.store import Project
 from workbench.video.base import Video
 
 TITLE = "Detector Workbench"
+_MOST_DECODING_THREADS = 4
 
 
 @dataclass(frozen=True)
 class _Opened:
     project: Project
-    video: Video | None  # None while some footage is missing
+    videos: tuple[Video, Video] | None  # for work and for viewing; None while some footage is missing
     states: Sequence[str]  # of the recordings
     problem: str
 
@@ -47,7 +49,7 @@ class Window(QMainWindow):
         self.settings = QSettings(str(places.data_folder() / "window.ini"), QSettings.Format.IniFormat, self)
         self.keys = KeyMap(self.settings, self)
         self.page: WorkPage | None = None
-        self.opening = Job(self)
+        self.opening = Job(self, urgent=True)
         self.handlers: Handlers = {}
         self._unclaimed: list[Project] = []  # opened by a worker, and closed here unless a page takes it
         light = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Light
@@ -195,7 +197,10 @@ class Window(QMainWindow):
             except WorkbenchError as error:  # the project still opens, as it was
                 problem = sentence(error)
             states = [recording.status() for recording in project.recordings]
-            return _Opened(project, None if "missing" in states else project.open_video(), states, problem)
+            if "missing" in states:
+                return _Opened(project, None, states, problem)
+            videos = project.open_video(), project.open_video(min(core_count(), _MOST_DECODING_THREADS))
+            return _Opened(project, videos, states, problem)
 
         self.opening.submit(work, self._show)
 
@@ -205,14 +210,14 @@ class Window(QMainWindow):
         self.banner.warn(problem)
 
     def _show(self, opened: _Opened) -> None:
-        project, video = opened.project, opened.video
-        if video is None:
+        project = opened.project
+        if opened.videos is None:
             self._offer_to_find(project, opened.states.index("missing"), opened.problem)
             return
         self._unclaimed = [other for other in self._unclaimed if other is not project]
         self._close_unclaimed()
         self._put_away()
-        workspace = Workspace(project, video, self)
+        workspace = Workspace(project, *opened.videos, self)
         workspace.failed.connect(self.banner.warn)
         workspace.detections.loading.failed.connect(self._offer_another_detector)
         workspace.start()

@@ -17,6 +17,7 @@ from workbench.video.base import Frame, Video
 
 _CACHE_BYTES = 256 << 20
 _MOST_FRAMES = 120
+_FEW, _MANY = 8, 25  # frames read behind at a time
 _SETTLE_MS = 60  # going back costs a seek, so wait until the user has stopped scrubbing
 
 
@@ -57,8 +58,9 @@ class Pictures(QObject):
         self._ahead: Sequence[int] = ()
         self._behind: Sequence[int] = ()
         self._reading: Sequence[int] = ()
+        self._reading_behind: Sequence[int] = ()
         self._unreadable: set[int] = set()
-        self._forward, self._backward = Job(self), Job(self)
+        self._forward, self._backward = Job(self, urgent=True), Job(self, urgent=True)
         self._settle = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self._settle.timeout.connect(self._read_behind)
         self._decoded.connect(self._keep)
@@ -85,6 +87,8 @@ class Pictures(QObject):
 
     def _read_ahead(self) -> None:
         missing = self._missing(self._ahead)
+        if self._backward.busy and self._ahead[0] in self._reading_behind:  # it comes sooner that way
+            missing = [number for number in missing if number not in self._reading_behind]
         on_its_way = self._forward.busy and missing[:1] == self._missing(self._reading)[:1]
         if missing and not on_its_way:
             if missing[0] == self._ahead[0]:
@@ -94,10 +98,14 @@ class Pictures(QObject):
 
     def _read_behind(self) -> None:
         if self._missing(self._ahead[:1]):
+            self._read_ahead()
             self._settle.start()
         elif self._missing(self._behind[: len(self._behind) // 2]) and not self._backward.busy:
-            work = partial(self._read, sorted(self._missing(self._behind)), self.room)
-            self._backward.submit(work, lambda _: None)
+            # Frames decode in rising order, so the nearest comes last: a few first, when it is needed next.
+            missing = self._missing(self._behind)
+            self._reading_behind = sorted(missing[: _FEW if missing[0] == self._behind[0] else _MANY])
+            work = partial(self._read, self._reading_behind, self.room)
+            self._backward.submit(work, lambda _: self._read_behind())
 
     def _read(self, numbers: Sequence[int], room: tuple[int, int], progress: Progress) -> None:
         for frame in self._video.frames(numbers):

@@ -8,15 +8,16 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from workbench.core.boxes import NONE, Boxes
-from workbench.core.pairs import closest, touches
+from workbench.core.pairs import touches
 from workbench.evaluation.matching import in_regions
 from workbench.gui.state.detections import Detections
 from workbench.gui.state.labelling import Labelling, known
 from workbench.gui.state.player import Player
 from workbench.gui.state.shapes import Look, Shape, frame_shapes, label_shapes, plain_shapes
+from workbench.gui.state.tracks import partners
 from workbench.project import edits
 from workbench.project.comparison import changes
-from workbench.project.marks import SAME_OBJECT, Kind
+from workbench.project.marks import Kind
 
 _MOST_BOXES = 200  # on one frame, however low the threshold is dragged
 _NOTHING = Boxes.of()
@@ -109,10 +110,9 @@ class Review(QObject):
         shapes = frame_shapes(marks, carried, self.shown or _NOTHING, poses)
         if self.comparing and not self.before_held:
             shapes = self._with_changes(shapes)
-        boxed = Boxes.join(shape.box for shape in shapes)
-        doubts = self._outside_regions(self.doubts.on(frame))
-        if len(doubts):
-            shapes += plain_shapes(doubts[~touches(doubts, boxed, 0.2)], Look.DOUBT)
+        if len(self.doubts) and self.doubts.frame[0] == frame:
+            doubts, boxed = self._outside_regions(self.doubts), Boxes.join(shape.box for shape in shapes)
+            shapes += plain_shapes(doubts[partners(doubts, boxed, 0.2) == NONE], Look.DOUBT)
         self.current = self._selected_among(shapes)
         if not self.current and len(self.selection) == 1:
             self.current = plain_shapes(self._selected_here(), Look.DOUBT)
@@ -270,7 +270,7 @@ class Review(QObject):
         if not len(self.selection):
             return []
         others = [shape for shape in shapes if not shape.own]
-        rows = closest(self._selected_here(), Boxes.join(shape.box for shape in others), SAME_OBJECT)
+        rows = partners(self._selected_here(), Boxes.join(shape.box for shape in others))
         return [others[row] for row in np.unique(rows[rows >= 0])]
 
     def _with_changes(self, shapes: list[Shape]) -> list[Shape]:
@@ -287,5 +287,6 @@ class Review(QObject):
             (found.lost, Look.LOST, "lost"),
         )
         marked = Boxes.join(boxes for boxes, _, _ in kinds)
-        unchanged = [shape for shape in shapes if not touches(shape.box, marked, SAME_OBJECT)[0]]
+        rows = partners(Boxes.join(shape.box for shape in shapes), marked)
+        unchanged = [shape for shape, row in zip(shapes, rows, strict=True) if row == NONE]
         return unchanged + [shape for kind in kinds for shape in plain_shapes(*kind)]

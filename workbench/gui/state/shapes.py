@@ -8,9 +8,9 @@ from enum import Enum, auto
 import numpy as np
 
 from workbench.core.boxes import NONE, Boxes
-from workbench.core.pairs import closest, touches
+from workbench.gui.state.tracks import partners
 from workbench.project.edits import SAME_BOX
-from workbench.project.marks import SAME_OBJECT, VERDICTS, Kind, Marks, Origin
+from workbench.project.marks import VERDICTS, Kind, Marks, Origin
 
 
 class Look(Enum):
@@ -66,19 +66,18 @@ def label_shapes(marks: Marks) -> list[Shape]:
 
 def frame_shapes(marks: Marks, carried: Boxes, detections: Boxes, poses: tuple[str, ...]) -> list[Shape]:
     """From one frame's marks, carried boxes and detections. A judged detection shows as its verdict."""
-    marks = marks.of_kind(*VERDICTS)
-    # A rejection that spread here is of no more interest once the detector has stopped firing there.
-    gone = marks.is_spread & (marks.kind != Kind.OBJECT) & ~touches(marks.boxes, detections, SAME_OBJECT)
-    marks = marks[~gone]
-    verdicts = marks[~np.isin(marks.origin, (Origin.DRAWN, Origin.IMPORTED))].boxes
-    claimed = closest(verdicts, detections, SAME_OBJECT)
-    judged = np.isin(np.arange(len(detections)), claimed) | touches(detections, verdicts, SAME_BOX)
-    shapes = []
-    for row in np.flatnonzero(~judged):
-        box = detections[row : row + 1]
-        shapes.append(Shape(box, Look.DETECTION, poses[box.pose[0]] if 0 <= box.pose[0] < len(poses) else ""))
-    return (
-        shapes
-        + label_shapes(marks)
-        + [Shape(carried[row], Look.CARRIED, own=True) for row in range(len(carried))]
-    )
+    labels = []
+    if len(marks):
+        marks = marks[marks.kind <= max(VERDICTS)]
+        partner = partners(marks.boxes, detections)
+        # A rejection that spread here is of no more interest once the detector has stopped firing there.
+        labels = label_shapes(marks[~marks.is_spread | (marks.kind == Kind.OBJECT) | (partner != NONE)])
+        is_verdict = (marks.origin != Origin.DRAWN) & (marks.origin != Origin.IMPORTED)
+        judged = partners(detections, marks.boxes[is_verdict], SAME_BOX) != NONE
+        judged[partner[is_verdict & (partner != NONE)]] = True
+        detections = detections[~judged]
+    found = [
+        Shape(detections[row : row + 1], Look.DETECTION, poses[pose] if 0 <= pose < len(poses) else "")
+        for row, pose in enumerate(detections.pose.tolist())
+    ]
+    return found + labels + [Shape(carried[row], Look.CARRIED, own=True) for row in range(len(carried))]

@@ -7,9 +7,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from workbench.core.boxes import NONE, Boxes
+from workbench.core.overlap import iou
 from workbench.core.pairs import closest
 from workbench.project.marks import SAME_OBJECT
 from workbench.tracking.tracklets import Tracklets, in_track_order
+
+
+def partners(boxes: Boxes, others: Boxes, min_iou: float = SAME_OBJECT) -> np.ndarray:
+    """What `closest` gives for boxes that are all on one frame, in a tenth of the time."""
+    if not (len(boxes) and len(others)):
+        return np.full(len(boxes), NONE)
+    overlaps = iou(boxes.xywh, others.xywh)
+    return np.where(overlaps.max(axis=1) >= min_iou, overlaps.argmax(axis=1), NONE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +52,12 @@ class Tracks:
 
     def identify(self, boxes: Boxes) -> Boxes:
         """The boxes, each with the tracklet that it lies on, or NONE. Tracking anew changes the ids."""
-        near = self.between(boxes.frame.min(), boxes.frame.max()) if len(boxes) else boxes
-        tracks = np.append(near.track, np.int32(NONE))[closest(boxes, near, SAME_OBJECT)]
-        return replace(boxes, track=tracks)
+        if not len(boxes):
+            return boxes
+        first, last = boxes.frame.min(), boxes.frame.max()
+        near = self.between(first, last)
+        rows = partners(boxes, near) if first == last else closest(boxes, near, SAME_OBJECT)
+        return replace(boxes, track=np.append(near.track, np.int32(NONE))[rows])
 
 
 NO_TRACKS = Tracks.of(Boxes.of())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from workbench.core.progress import Progress
 from workbench.gui.jobs import Job
 from workbench.gui.state.detections import Detections
 from workbench.gui.state.findings import Findings
@@ -24,10 +25,11 @@ class Workspace(QObject):
     failed = Signal(str)  # a sentence that stays until it is dismissed
     closed = Signal()  # every thread has ended
 
-    def __init__(self, project: Project, video: Video, parent: QObject) -> None:
+    def __init__(self, project: Project, video: Video, viewing: Video, parent: QObject) -> None:
+        """`viewing` is the same footage with its own decoders, so that no work gets in the picture's way."""
         super().__init__(parent)
-        self.project, self.video = project, video
-        self.player = Player(video, max(video.estimated_count, 1), self)
+        self.project, self.video, self._viewing = project, video, viewing
+        self.player = Player(viewing, max(video.estimated_count, 1), self)
         self.labelling = Labelling(project, self)
         self.detections = Detections(self.labelling, video, self.player, self)
         self.overview = Overview(self.labelling, self.detections, self.player, self)
@@ -57,12 +59,16 @@ class Workspace(QObject):
         return base.detector.card.object_name if base else "person"
 
     def start(self) -> None:
-        video = self.video
+        video, viewing = self.video, self._viewing
+
+        def count(progress: Progress) -> int:
+            viewing.index(progress.part(0.0, 0.5))
+            video.index(progress.part(0.5, 1.0))
+            return video.frame_count
+
         self.player.seek(self.project.settings.playhead)
         self.detections.load()
-        self.indexing.submit(
-            video.index, lambda _: self.player.set_frame_count(video.frame_count), "Counting frames"
-        )
+        self.indexing.submit(count, self.player.set_frame_count, "Counting frames")
 
     def close(self) -> None:
         """Stops all work, without waiting for it. The project stays open for its owner, until `closed`."""
@@ -81,6 +87,7 @@ class Workspace(QObject):
         if self._ending.isActive() and all(job.wait() if wait else not job.isRunning() for job in jobs):
             self._ending.stop()
             self.video.close()
+            self._viewing.close()
             self.closed.emit()
             self.deleteLater()
 
@@ -125,6 +132,6 @@ class Workspace(QObject):
             self.labelling.store(threshold=self.detections.chosen_threshold)
 
     def _tell_damage(self) -> None:
-        if len(damage := self.video.damage) > self._damage_told:
+        if len(damage := self.video.damage or self._viewing.damage) > self._damage_told:
             self._damage_told = len(damage)
             self.failed.emit(" ".join(damage[:3]))

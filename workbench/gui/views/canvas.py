@@ -18,7 +18,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QApplication, QWidget
 
-from workbench.core.boxes import Boxes
+from workbench.core.boxes import NONE, Boxes
 from workbench.gui.state.review import Tool
 from workbench.gui.state.shapes import Look, Shape
 from workbench.gui.state.workspace import Workspace
@@ -180,18 +180,17 @@ class Canvas(QWidget):
 
     def _draw_trails(self, painter: QPainter, frame: int) -> None:
         tracks = self._workspace.detections.tracks
-        live = [s.box for s in self._review.shapes if s.look in (Look.DETECTION, Look.CORRECT)]
+        live = Boxes.join(s.box for s in self._review.shapes if s.look in (Look.DETECTION, Look.CORRECT))
         recent = tracks.between(frame - round(_TRAIL_SECONDS * self._player.fps), frame)
-        recent = recent[np.isin(recent.track, tracks.identify(Boxes.join(live)).track)]
         left, top, scale = self.view.placement()
+        feet = (recent.xywh[:, :2] + recent.xywh[:, 2:] * (0.5, 1)) * scale + (left, top)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(QPen(faded(SKY, 0.8), 1.5))
-        for _, path in recent.by_track():
-            feet = (path.xywh[:, :2] + path.xywh[:, 2:] * (0.5, 1)) * scale + (left, top)
-            # Means of short runs, since a box's foot jitters from frame to frame.
-            starts = np.arange(0, len(feet), max(len(feet) // 6, 1))
-            means = np.add.reduceat(feet, starts) / np.diff(starts, append=len(feet))[:, None]
-            painter.drawPolyline([QPointF(x, y) for x, y in [*means.tolist(), feet[-1].tolist()]])
+        for track in set(tracks.identify(live).track.tolist()) - {NONE}:
+            path = feet[recent.track == track]
+            run = max(len(path) // 5, 1)  # means of short runs, since a box's foot jitters
+            means = path[len(path) % run :].reshape(-1, run, 2).sum(axis=1) / run
+            painter.drawPolyline([QPointF(x, y) for x, y in [*means.tolist(), path[-1].tolist()]])
 
     def _draw_shapes(self, painter: QPainter) -> None:
         review, drag = self._review, self._drag

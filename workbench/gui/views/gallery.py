@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,9 @@ from workbench.gui.state.shapes import VERDICT_LOOKS, Look
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.views.parts import chooser, claim_keys, column, counted, label, row
 from workbench.gui.views.tiles import TileGrid, film_round
-from workbench.project.marks import Kind
+from workbench.project.marks import Kind, Marks
 
+_PAGE = 128  # tiles
 _BY_USE = "Most useful"
 SORTS: dict[str, Callable[[Survey], np.ndarray]] = {
     _BY_USE: lambda survey: survey.verdict != NONE,
@@ -77,11 +79,16 @@ class _TrackletTiles:
 
     def badge(self, row: int) -> tuple[Look, str] | None:
         repeats = f"×{self.sizes[row]}" if self.sizes[row] > 1 else ""
-        box = self.boxes[row]
-        verdict = self.labelling.marks.verdicts(box)[0]
+        verdict = _verdicts(self, self.labelling.marks, row // _PAGE)[row % _PAGE]
         if verdict != NONE:
             return VERDICT_LOOKS[verdict], repeats
         return (Look.DETECTION, repeats) if repeats else None
+
+
+@lru_cache(4)
+def _verdicts(tiles: _TrackletTiles, marks: Marks, page: int) -> np.ndarray:
+    """From the marks as they are now, which the survey may trail."""
+    return marks.verdicts(tiles.boxes[page * _PAGE : (page + 1) * _PAGE])
 
 
 class Gallery(QWidget):

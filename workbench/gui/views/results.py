@@ -8,10 +8,11 @@ from PySide6.QtWidgets import QGridLayout, QStackedLayout, QTabBar, QWidget
 
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.views.parts import STRETCH, button, column, label, row, set_role
-from workbench.gui.views.plots import ClicksPlot, MissRatePlot, PrecisionPlot
+from workbench.gui.views.plots import ClicksPlot, MissRatePlot, Plot, PrecisionPlot
 
 _NO_CURVE = "A curve needs something to measure on. Mark some boxes as correct, or label a few check frames."
 _UNKNOWN = "–"
+_PLOTS = {"Precision": PrecisionPlot, "Miss rate": MissRatePlot, "Clicks": ClicksPlot}
 
 
 class Results(QWidget):
@@ -23,14 +24,14 @@ class Results(QWidget):
             workspace.detections,
         )
         self.tabs = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
-        for name in ("Precision", "Miss rate", "Clicks"):
+        for name in _PLOTS:
             self.tabs.addTab(name)
-        self.precision, self.miss_rate, self.clicks = PrecisionPlot(), MissRatePlot(), ClicksPlot()
         self._empty = label(_NO_CURVE, "muted", wrap=True)
         self._empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._pages = QStackedLayout()
-        for page in (self.precision, self.miss_rate, self.clicks, self._empty):
-            self._pages.addWidget(page)
+        self._pages.addWidget(self._empty)
+        self._plots: dict[type, Plot] = {}
+        self._pages.setCurrentWidget(self.plot)  # now, and not in the midst of the first verdict
         self.figures = {
             name: label(_UNKNOWN, "heading") for name in ("Precision", "Recall", "False / hour", "Threshold")
         }
@@ -46,11 +47,21 @@ class Results(QWidget):
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self.tabs.currentChanged.connect(self._draw)
-        self.precision.picked.connect(self._detections.set_threshold)
         self._learning.changed.connect(self._draw)
         self._detections.threshold_changed.connect(self._show_point)
         workspace.findings.changed.connect(self._show_point)
         self._draw()
+
+    @property
+    def plot(self) -> Plot:
+        """The chosen tab's. It is built when it is first needed, which takes as long as a frame lasts."""
+        kind = list(_PLOTS.values())[self.tabs.currentIndex()]
+        if kind not in self._plots:
+            made = self._plots[kind] = kind()
+            self._pages.addWidget(made)
+            if isinstance(made, PrecisionPlot):
+                made.picked.connect(self._detections.set_threshold)
+        return self._plots[kind]
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.PaletteChange and self.isVisible():
@@ -58,15 +69,15 @@ class Results(QWidget):
 
     def _draw(self) -> None:
         curves = self._learning.curves
-        self._pages.setCurrentIndex(self.tabs.currentIndex() if curves.in_use else 3)
-        page = self._pages.currentWidget()
-        if page is self.clicks:
+        page = self.plot if curves.in_use else self._empty
+        self._pages.setCurrentWidget(page)
+        if isinstance(page, ClicksPlot):
             scored = [
                 (run.clicks, run.before.ap, run.after.ap)
                 for run in self._learning.runs
                 if run.before and run.after
             ]
-            self.clicks.show_runs(*np.array(sorted(scored, key=lambda run: run[0])).reshape(-1, 3).T)
+            page.show_runs(*np.array(sorted(scored, key=lambda run: run[0])).reshape(-1, 3).T)
         elif isinstance(page, PrecisionPlot | MissRatePlot):
             page.show_curves(curves.before, curves.after)
         support = curves.in_use.support if curves.in_use else None
@@ -79,7 +90,8 @@ class Results(QWidget):
     def _show_point(self) -> None:
         curve, threshold = self._learning.curves.in_use, self._detections.threshold
         point, per_hour = curve and curve.at(threshold), self._workspace.findings.report.per_hour
-        self.precision.show_threshold(threshold)
+        if isinstance(page := self._pages.currentWidget(), PrecisionPlot):
+            page.show_threshold(threshold)
         self.figures["Precision"].setText(f"{point.precision:.0%}" if point else _UNKNOWN)
         self.figures["Recall"].setText(f"{point.recall:.0%}" if point else _UNKNOWN)
         self.figures["False / hour"].setText(
