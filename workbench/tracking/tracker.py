@@ -15,6 +15,7 @@ MIN_SECONDS, MIN_BOXES = 0.5, 3
 MIN_CONFIDENT_SHARE = 0.5
 # How far a link's cost must be under its rivals': at first, as tracklets grow, and in the last rounds.
 _STRICT, _USUAL, _LAX = 1.5, 0.7, 0.12
+_BETWEEN_CHECKS = 20_000  # tracklets: Cancel stays quick on hours of footage
 
 
 def track(
@@ -47,18 +48,16 @@ def track(
         tails, heads = np.flatnonzero(following < 0), np.flatnonzero(preceding < 0)
         starts = np.searchsorted(frame[heads], frame[tails], "right")
         stops = np.searchsorted(frame[heads], np.minimum(frame[tails] + reach, recording_end[tails]), "right")
-        partners, costs = best_links(
-            *fit_ends(tails, preceding, time, state, looks, fps / step),
-            *fit_ends(heads, following, time, state, looks, fps / step),
-            starts,
-            stops,
-            fps / step,
-        )
-        linked_tails, linked_heads = clear_links(partners, costs, margin)
-        following[tails[linked_tails]], preceding[heads[linked_heads]] = (
-            heads[linked_heads],
-            tails[linked_tails],
-        )
+        head_fits = fit_ends(heads, following, time, state, looks, fps / step)
+        offers = []
+        for first in range(0, len(tails), _BETWEEN_CHECKS):
+            progress.check()
+            some = slice(first, first + _BETWEEN_CHECKS)
+            tail_fits = fit_ends(tails[some], preceding, time, state, looks, fps / step)
+            offers.append(best_links(*tail_fits, *head_fits, starts[some], stops[some], fps / step))
+        partners, costs = map(np.concatenate, zip(*offers, strict=True))
+        tail_rows, head_rows = clear_links(partners, costs, margin)
+        following[tails[tail_rows]], preceding[heads[head_rows]] = heads[head_rows], tails[tail_rows]
 
     ids = np.empty(len(boxes), np.int32)
     ids[order] = _number_chains(preceding)
