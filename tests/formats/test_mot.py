@@ -43,6 +43,9 @@ SAVED_AGAIN = {
     "numpy": each_line(lambda line: " ".join(f"{float(cell):.18e}" for cell in line.split(","))),
     "seven columns": MOT.replace(",-1,-1,-1", ""),
     "appended features": each_line(lambda line: line + ",0.1" * 8),
+    "columns reversed": each_line(lambda line: ",".join(line.split(",")[::-1]), HEADER + MOT),
+    "MOT's header": "<frame>, <id>, <bb_left>, <bb_top>, <bb_width>, <bb_height>, <conf>, <x>, <y>, <z>\n"
+    + MOT,
     "named columns": "Score,X1,Y1,X2,Y2,Track ID,Frame\n"
     ".9,10.5,20,40.5,80,7,1\n.25,1100.25,-4,1131.75,58,8,1\n"
     ".875,12,21,42,81,7,3",
@@ -67,6 +70,7 @@ def test_a_file_saved_again_reads_like_a_clean_one(tmp_path, content):
         (MOT.replace(".", ","), "line 2 has 13 columns"),
         ("1,7,10,5,20,5,30,5,60,5,0,9", "are commas also its decimal mark"),
         ("1;7;1,100;20;30;60;1", "decimals or thousands"),
+        ("id,when,x,y,w,h\n7,1,0,0,5,9", "names no column for the frame"),
         ("0 0.5 0.5 0.1 0.2", "has 5 numbers"),
         ("Dear all,\nplease find the boxes attached", "line 1 is not a box"),
         (b"\0\0\0 ftypisom" + bytes(range(256)), "not a text file"),

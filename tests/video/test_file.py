@@ -55,6 +55,11 @@ def test_sound_is_passed_over(tmp_path, name):
     assert assert_frames(numbered_clip(tmp_path / name, 45, audio=True), ALL).damage == ()
 
 
+def test_a_fragmented_mp4(tmp_path):
+    path = numbered_clip(tmp_path / "a.mp4", 45, container_options={"movflags": "frag_keyframe+empty_moov"})
+    assert assert_frames(path, ALL).damage == ()
+
+
 def test_a_data_stream_is_passed_over(tmp_path):
     path = numbered_clip(tmp_path / "a.mov", 45, prepare=lambda s: s.metadata.update(timecode="01:00:00:00"))
     with av.open(str(path)) as written:
@@ -162,6 +167,12 @@ def test_a_frame_belongs_to_its_reader(tmp_path):
     for frame in video.frames():
         assert number_shown(frame.image) == 5
         frame.image[:] = 0
+
+
+def test_any_view_of_a_frame_outlives_later_frames(tmp_path):
+    video = open_video(numbered_clip(tmp_path / "a.mp4"))
+    views = [frame.image[::2, :, 1:] for frame in video.frames() if frame.number % 3 == 0]
+    assert list(map(number_shown, views)) == list(range(3, 31, 3))
 
 
 @pytest.mark.parametrize("number", [0, -1, 13])

@@ -87,6 +87,7 @@ def test_a_folder_is_read_in_natural_order_at_each_pictures_size(tmp_path):
     ]
     assert (video.size, video.frame_count, video.damage) == ((101, 60), 12, ())
     assert (video.read(3).image == numbered_image(3, (103, 60))).all()
+    assert (video.frame_size(3), open_video(folder, aspect=2).frame_size(3)) == ((103, 60), (120, 60))
     assert open_video(folder / "7.png").frame_count == 1
 
 

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from workbench.core.boxes import NONE, Boxes
-from workbench.core.images import image_size
 
 MAX_BOXES = 10_000_000
 MAX_FRAME = 20_000_000
@@ -39,17 +38,17 @@ class Footage:
 
     size: tuple[int, int]
     files: Sequence[Path] = ()  # if it is a folder of pictures
+    frame_size: Callable[[int], tuple[int, int]] | None = None  # where frames may differ from `size`
 
     @classmethod
     def of(cls, video: Any) -> Self:
-        return cls(video.size, video.image_files)
+        return cls(video.size, video.image_files, video.frame_size)
 
     def picture(self, frame: int) -> Picture:
-        if not self.files:
-            return Picture(frame_name(frame), self.size)
-        if frame > len(self.files):
+        if self.files and not 1 <= frame <= len(self.files):
             raise BadLabels(f"has a label on frame {frame}, but there are only {len(self.files)} pictures")
-        return Picture(self.files[frame - 1].name, image_size(self.files[frame - 1]))
+        name = self.files[frame - 1].name if self.files else frame_name(frame)
+        return Picture(name, self.frame_size(frame) if self.frame_size else self.size)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from workbench.core.boxes import NONE
-from workbench.formats.annotations import ANY_CLASS, Annotations, Reading, build, shortest
+from workbench.formats.annotations import ANY_CLASS, Annotations, BadLabels, Reading, build, shortest
 from workbench.formats.numbering import shift_to_one
 from workbench.formats.sheet import Sheet, read_sheet
 from workbench.formats.text import read_text
@@ -33,6 +33,7 @@ _HEADINGS = {
     "score": r"conf(idence)?(score)?|score|flag|active|consider|mark|valid|notignored|prob(ability)?",
     "class": r"(class|cls|category)(id)?",
 }
+_AXES = (("left", "right", "centre x", "width"), ("top", "bottom", "centre y", "height"))
 _ROWS_AT_ONCE = 100_000
 
 
@@ -75,32 +76,25 @@ def read(path: Path, reading: Reading) -> Annotations:
 
 def _columns(sheet: Sheet) -> dict[str, np.ndarray]:
     """By the header's names if it has them all, and otherwise by MOT's order."""
-    values, named = sheet.values, {}
-    for heading, column in zip(sheet.header, values.T, strict=False):
-        plain = re.sub(r"\(.*\)|[^a-z0-9]", "", heading.lower())
-        name = next((name for name, pattern in _HEADINGS.items() if re.fullmatch(pattern, plain)), None)
-        if name and name not in named:
-            named[name] = column
+    values, places = sheet.values, _named_places(sheet.header[: sheet.values.shape[1]])
+    named = {name: values[:, place] for name, place in places.items()}
     with np.errstate(invalid="ignore", over="ignore"):
-        for start, end, centre, size in (
-            ("left", "right", "centre x", "width"),
-            ("top", "bottom", "centre y", "height"),
-        ):
+        for start, end, centre, size in _AXES:
             if size not in named and {start, end} <= named.keys():
                 named[size] = named[end] - named[start]
             if start not in named and {centre, size} <= named.keys():
                 named[start] = named[centre] - named[size] / 2
     if {"frame", *_ORDER[2:6]} <= named.keys():
-        following = len(sheet.header) > 6 and values.shape[1] > 6 and "score" not in named
-        if (
-            following
-            and "id" in named
-            and not any(np.shares_memory(values[:1, 6], c) for c in named.values())
-        ):
-            named["score"] = values[:, 6]  # MOT's seventh column, under a name of the user's own
+        seventh = places["frame"] + 6
+        if "id" in named and seventh < values.shape[1] and seventh not in places.values():
+            named.setdefault("score", values[:, seventh])  # under a name of the user's own
         return {name: named[name] for name in _ORDER if name in named}
-    if sheet.header[:1] == [""] or np.isnan(values[:, :1]).all():  # row numbers, or an empty margin
-        values = values[:, 1:] if len(values) else values
+    margin = int(sheet.header[:1] == [""] or (len(values) > 0 and np.isnan(values[:, 0]).all()))
+    for name, place in places.items():
+        if place - margin < 7 and _ORDER[place - margin] != name:
+            missing = next(each for each in ("frame", *_ORDER[2:6]) if each not in named)
+            raise BadLabels(f"has a header that is not in MOT's order, and names no column for the {missing}")
+    values = values[:, margin:]  # row numbers, or nothing
     values = values[:, : np.flatnonzero(~np.isnan(values).all(axis=0)).max(initial=5) + 1]
     if values.shape[1] < 6 or (values.shape[1] > 10 and not (values[:, 7:10] == -1).all()):
         raise sheet.fault(
@@ -108,6 +102,17 @@ def _columns(sheet: Sheet) -> dict[str, np.ndarray]:
         )
     # Only the layouts of 8 and 9 columns have a class. That of 10 ends with a place in the world.
     return dict(zip(_ORDER if values.shape[1] < 10 else _ORDER[:7], values.T, strict=False))
+
+
+def _named_places(header: list[str]) -> dict[str, int]:
+    """The fuller name wins: beside `bb_left`, MOT's `x` is a place in the world."""
+    plain = [re.sub(r"\([^()]*\)|[^a-z0-9]", "", heading.lower()) for heading in header]
+    places: dict[str, int] = {}
+    for place in sorted(range(len(plain)), key=lambda place: len(plain[place]) == 1):
+        for name, pattern in _HEADINGS.items():
+            if re.fullmatch(pattern, plain[place]):
+                places.setdefault(name, place)
+    return places
 
 
 def _classes(path: Path, column: np.ndarray, sheet: Sheet) -> tuple[np.ndarray, dict[int, str]]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
@@ -14,14 +15,14 @@ _SEPARATORS = ";\t|, "
 _MAX_TITLE_LINES = 30
 _MAX_LINE = 100_000
 _NUMBER = re.compile(r"[+-]?(\d[\d.,]*+|[.,]\d++)(?<![,])(e[+-]?\d++)?", re.IGNORECASE)
-_EMPTY_ROW = re.compile(r"[\s,;|\"\x1a\ufeff]*+(#.*)?")
+_EMPTY_ROW = re.compile(r"[\s,;|\"\x1a\ufeff]*+((#|```).*)?")
 _NO_VALUE = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d?,\d{3}")
 _GROUPED = {
     ".": re.compile(r"[+-]?\d{1,3}(,\d{3})+(\.\d*)?"),
     ",": re.compile(r"[+-]?\d{1,3}(\.\d{3})+(,\d*)?"),
 }
-_TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "\ufeff": None, "'": None})
+_TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "\ufeff": None, "'": None})
 
 
 class Sheet(NamedTuple):
@@ -91,7 +92,9 @@ def _find_start(lines: list[str], least_columns: int) -> tuple[str, int, str]:
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    line = line.strip(" ") if line.isascii() and "'" not in line else line.translate(_TYPOGRAPHY).strip(" ")
+    if not line.isascii() or "'" in line:
+        line = normalize("NFKC", line).translate(_TYPOGRAPHY)
+    line = line.strip(" ")
     if separator == " ":
         return [cell.strip('"') for cell in line.split()]
     cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])

@@ -106,13 +106,14 @@ def identify(path: Path) -> tuple[Format, Path]:
         raise BadLabels("is a zip archive or a workbook; unpack it, or save it as CSV")
     if "\0" in start or start.count("\ufffd") > 10 + len(start) / 4:
         raise BadLabels("is not a text file, so holds no labels")
-    if start.startswith("<") and (path.suffix.lower() == ".xml" or not start.startswith("<frame>,")):
+    suffix = path.suffix.lower() if start else ""
+    if suffix == ".xml" or (start.startswith("<") and not start.startswith("<frame>,")):
         with closing(xml_parts(path)) as parts:
             root = next(parts).tag
         if root not in _BY_XML_ROOT:
             raise BadLabels(f"is XML with the root <{root[:40]}>, which is not CVAT's, VOC's or CAVIAR's")
         return FORMATS[_BY_XML_ROOT[root]], path
-    return FORMATS["coco" if start.startswith(("{", "[")) else "mot"], path
+    return FORMATS["coco" if suffix == ".json" or start.startswith(("{", "[")) else "mot"], path
 
 
 def _identify_folder(folder: Path) -> tuple[Format, Path]:

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-import yaml
 
 from workbench.core.boxes import NONE, group_rows
 from workbench.core.images import image_size
@@ -111,6 +110,8 @@ def _read_description(folder: Path) -> tuple[dict[int, str], bool]:
 
 
 def _read_yaml(file: Path) -> tuple[dict[int, str], bool]:
+    import yaml  # slow to load, and `detect` imports this file
+
     try:  # BaseLoader leaves every value as text, so a class called `no` or `007` keeps its name
         document = yaml.load(read_text(file, _MAX_NAMES_BYTES), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
@@ -140,5 +141,7 @@ def write(folder: Path, annotations: Annotations) -> None:
 
 
 def describe(folder: Path, names: dict[int, str], train: str = "images", val: str = "images") -> None:
+    import yaml
+
     description = yaml.safe_dump({"train": train, "val": val, "names": names}, sort_keys=False)
     (folder / "data.yaml").write_text(description, "ascii")

@@ -46,6 +46,10 @@ class Video(ABC):
     def numbers(self) -> range:
         return range(1, self.frame_count + 1)
 
+    def frame_size(self, number: int) -> tuple[int, int]:
+        """Width and height, without decoding the frame."""
+        return self.size
+
     @property
     def indexed(self) -> bool:
         """Whether every frame has been counted."""

@@ -44,6 +44,10 @@ class Chain(Video):
         recording, own = self.locate(number)
         return self._start_times[recording] + self.videos[recording].time(own)
 
+    def frame_size(self, number: int) -> tuple[int, int]:
+        recording, own = self.locate(number)
+        return self.videos[recording].frame_size(own)
+
     def frames(self, numbers: Iterable[int] | None = None) -> Iterator[Frame]:
         located = map(self.locate, self.numbers if numbers is None else numbers)
         for recording, run in groupby(located, key=lambda place: place[0]):

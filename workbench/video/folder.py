@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from workbench.core.errors import WorkbenchError
-from workbench.core.images import read_image
+from workbench.core.images import image_size, read_image
 from workbench.video.base import Frame, Video
 from workbench.video.picture import resized
 
@@ -48,9 +48,16 @@ class ImageFolder(Video):
         except WorkbenchError as error:
             self._faults[number] = str(error)
             return None
-        return (
-            resized(image, (max(round(len(image) * self._aspect), 1), len(image))) if self._aspect else image
-        )
+        return resized(image, self._shown_size(image.shape[1], image.shape[0]))
+
+    def frame_size(self, number: int) -> tuple[int, int]:
+        try:
+            return self._shown_size(*image_size(self._files[number - 1]))
+        except WorkbenchError:
+            return self.size
+
+    def _shown_size(self, width: int, height: int) -> tuple[int, int]:
+        return max(round(height * self._aspect), 1) if self._aspect else width, height
 
     @property
     def damage(self) -> tuple[str, ...]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import weakref
+from collections import deque
 from dataclasses import dataclass
 
 import av
@@ -9,6 +11,8 @@ import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
+_SPARE_BUFFERS = 2
+_SCALER_STEP = 16  # it writes into a given picture only if the width is a multiple of this
 _FIELD_BLEND = np.array([[0.25], [0.5], [0.25]], np.float32)
 
 
@@ -45,11 +49,11 @@ class Converter:
     def __init__(self, geometry: Geometry) -> None:
         self._geometry = geometry
         self._reformatter = VideoReformatter()
+        self._spare: deque[av.VideoFrame] = deque(maxlen=_SPARE_BUFFERS)
 
     def __call__(self, picture: av.VideoFrame) -> np.ndarray:
         geometry = self._geometry
-        converted = self._reformatter.reformat(picture, format="bgr24", threads=1)
-        image: np.ndarray = converted.to_ndarray()
+        image = self._as_bgr(picture)
         if picture.interlaced_frame:  # or whatever moves would be combed
             image = cv2.filter2D(image, -1, _FIELD_BLEND)
         image = resized(image, geometry.scaled)
@@ -59,8 +63,22 @@ class Converter:
             image = cv2.flip(image, 1)
         if geometry.flip_down:
             image = cv2.flip(image, 0)
-        # A picture that was BGR already is still the decoder's own, and may be the next one's reference.
-        return image.copy() if converted is picture else np.ascontiguousarray(image)
+        return np.ascontiguousarray(image)
+
+    def _as_bgr(self, picture: av.VideoFrame) -> np.ndarray:
+        """Reuses an image's memory once its last view has gone: fresh pages can cost as much as decoding."""
+        width, height = picture.width, picture.height
+        if width % _SCALER_STEP:
+            converted = self._reformatter.reformat(picture, format="bgr24", threads=1)
+            return converted.to_ndarray(copy=True)
+        target = self._spare.pop() if self._spare else None
+        if target is None or (target.width, target.height) != (width, height):
+            target = av.VideoFrame(width, height, "bgr24")
+        self._reformatter.reformat_to(picture, target, threads=1)
+        plane = target.planes[0]
+        memory = np.frombuffer(plane, np.uint8)
+        weakref.finalize(memory, self._spare.append, target)
+        return memory.reshape(height, plane.line_size)[:, : 3 * width].reshape(height, width, 3)
 
 
 def resized(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
