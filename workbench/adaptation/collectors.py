@@ -23,8 +23,7 @@ CLEAR = 0.3
 _CONFIDENT_SHARE = 0.1
 # In its own heights. Boxes on a thing that stands still wander up to half as far.
 _MIN_TRAVEL = 0.8
-# Quantiles of the scores of moving objects.
-_WEAK, _ORDINARY = 0.1, 0.25
+_WEAK_SHARE = 0.1  # of the boxes on moving objects
 
 
 class Examples(NamedTuple):
@@ -63,49 +62,49 @@ def _track(evidence: Evidence, boxes: Boxes, progress: Progress, max_gap: float 
     return track(boxes, evidence.video.fps, cuts, max_gap=max_gap, progress=progress)
 
 
-def _believed(tracked: Boxes, lasting: np.ndarray, threshold: float) -> tuple[np.ndarray, float]:
-    """Which lasting boxes are objects, and the score under which a box counts as weak.
+def _sort(tracked: Boxes, lasting: np.ndarray, threshold: float) -> tuple[Boxes, Boxes, float]:
+    """The objects, the false alarms, and the score under which a box is weak. The rest stay unknown.
 
-    A lamp post makes a longer tracklet than anyone, so one that stays put must also score as well as most
-    of those that move. Weak is measured against them too, since scores do not carry between detectors.
+    A lamp post makes a longer tracklet than anyone, so one that stays put must also be sure. Both levels
+    come from the objects that move, since scores do not carry between detectors or scenes.
     """
     tracklets = Tracklets.of(tracked)
     moves = lasting & (tracklets.travel > _MIN_TRAVEL)[tracklets.index]
-    weak, ordinary = (
-        np.quantile(tracked.score[moves], (_WEAK, _ORDINARY)) if moves.any() else (threshold, threshold)
-    )
-    return moves | (lasting & (tracklets.mean_score >= ordinary)[tracklets.index]), float(weak)
+    shown = tracked.score[moves if moves.any() else tracked.score >= threshold]
+    lowest, usual = np.quantile(shown, (_WEAK_SHARE, 0.5)) if len(shown) else (threshold, threshold)
+    sure = (threshold + max(usual, threshold)) / 2
+    weak = float(min(lowest, sure))
+    mean = tracklets.mean_score[tracklets.index]
+    believed = moves | (lasting & (mean >= sure))
+    return tracked[believed], tracked[~believed & (np.maximum(tracked.score, mean) < weak)], weak
 
 
-def _on_tracks(evidence: Evidence, progress: Progress) -> tuple[Boxes, np.ndarray, float]:
+def _on_tracks(evidence: Evidence, progress: Progress) -> tuple[Boxes, Boxes, float]:
     tracked, threshold = tracked_detections(evidence, progress), evidence.base.card.threshold
-    return tracked, *_believed(
-        tracked, trusted(tracked, threshold, evidence.video.fps, _CONFIDENT_SHARE), threshold
-    )
+    return _sort(tracked, trusted(tracked, threshold, evidence.video.fps, _CONFIDENT_SHARE), threshold)
 
 
 def _aggressive(evidence: Evidence, progress: Progress) -> Examples:
     """Chapters 4 and 7: all that is on a track is the object, however weak, and so are its gaps."""
-    tracked, believed, weak = _on_tracks(evidence, progress)
-    gaps = fill_gaps(smooth(tracked[believed], 2)).with_columns(score=MISSED)
-    return Examples(Boxes.join([tracked[believed], gaps]), tracked[~believed & (tracked.score < weak)])
+    objects, false_alarms, _ = _on_tracks(evidence, progress)
+    gaps = fill_gaps(smooth(objects, 2)).with_columns(score=MISSED)
+    return Examples(Boxes.join([objects, gaps]), false_alarms)
 
 
 def _confident(evidence: Evidence, progress: Progress) -> Examples:
     """Chapter 4's baseline: the same tracks, but only their confident boxes."""
-    tracked, believed, weak = _on_tracks(evidence, progress)
-    sure = tracked.score >= weak
-    return Examples(tracked[believed & sure], tracked[~believed & ~sure])
+    objects, false_alarms, weak = _on_tracks(evidence, progress)
+    return Examples(objects.above(weak), false_alarms)
 
 
 def _conservative(evidence: Evidence, progress: Progress) -> Examples:
     """Chapters 5 and 6: only boxes over the threshold are linked, and only between neighbouring frames."""
-    threshold = evidence.base.card.threshold
-    tracked = _track(evidence, evidence.detections.above(threshold), progress, max_gap=0)
+    threshold, detections = evidence.base.card.threshold, evidence.detections
+    tracked = _track(evidence, detections.above(threshold), progress, max_gap=0)
     tracklets = Tracklets.of(tracked)
-    believed, weak = _believed(tracked, (tracklets.count >= MIN_BOXES)[tracklets.index], threshold)
-    low = evidence.detections[evidence.detections.score < weak]
-    return Examples(tracked[believed].above(weak), clear_of(low, tracked[believed]))
+    objects, false_alarms, weak = _sort(tracked, (tracklets.count >= MIN_BOXES)[tracklets.index], threshold)
+    unlinked = detections[detections.score < min(weak, threshold)]
+    return Examples(objects.above(weak), Boxes.join([false_alarms, clear_of(unlinked, objects)]))
 
 
 def _background(evidence: Evidence, progress: Progress) -> Examples:

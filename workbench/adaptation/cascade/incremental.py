@@ -25,7 +25,7 @@ _HELD_WEIGHT = 3  # of all the held windows, against all the labelled ones
 
 class IncrementalSettings(Settings):
     online_share: float = Field(
-        default=1e-3, ge=0, le=0.5, description="λ: the weight of your labels against the offline training"
+        default=3e-3, ge=0, le=0.5, description="λ: the weight of your labels against the offline training"
     )
     max_step: float = Field(default=0.02, gt=0, le=10, description="The most that one cell's value may move")
     hold_tracked: bool = Field(default=True, description="Also hold on to what tracking is sure of")

@@ -30,7 +30,7 @@ class MilboostSettings(Settings):
     online_weight: float = Field(
         default=3, ge=0, le=100, description="The weight of a bag against an offline sample"
     )
-    steps: float = Field(default=40, gt=0, le=2000, description="Newton steps, shared among all the trees")
+    steps: float = Field(default=70, gt=0, le=2000, description="Newton steps, shared among all the trees")
     from_zero: bool = Field(
         default=False, description="Forget the offline values and learn them afresh, as the paper does"
     )

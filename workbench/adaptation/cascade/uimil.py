@@ -27,7 +27,7 @@ _MAX_BAGS = 200  # of each kind
 class UimilSettings(Settings):
     collector: Collector = "aggressive"
     online_share: float = Field(
-        default=0.02, gt=0, le=0.5, description="λ: the weight of this footage against the offline training"
+        default=0.03, gt=0, le=0.5, description="λ: the weight of this footage against the offline training"
     )
     bag_size: int = Field(
         default=10, ge=1, le=30, description="Patches round a missed object; 1 gives hard labels"
