@@ -34,8 +34,10 @@ def test_walkers_are_objects_and_the_post_with_its_long_track_is_not(name):
     assert count_on(false_alarms, walkers()) <= 0.02 * len(false_alarms)
 
 
-def test_someone_who_stands_still_and_scores_like_a_walker_is_an_object():
-    objects, false_alarms = collect(evidence(candidates(post=(0.7, 0.95))), "aggressive", SILENT)
+@pytest.mark.parametrize("name", ["aggressive", "conservative"])
+@pytest.mark.parametrize(("people", "post"), [((0.55, 0.95), (0.7, 0.95)), ((0.999, 1), (0.9, 0.97))])
+def test_someone_who_stands_still_with_a_sure_score_is_an_object(name, people, post):
+    objects, false_alarms = collect(evidence(candidates(people=people, post=post)), name, SILENT)
     assert (count_on(objects, posts()), count_on(false_alarms, posts())) == (150, 0)
 
 
