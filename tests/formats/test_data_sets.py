@@ -9,7 +9,14 @@ from tests.formats.samples import FOOTAGE, LABELS, VOC, rows, saved
 from workbench.core.errors import WorkbenchError
 from workbench.formats.annotations import Footage
 from workbench.formats.stills import read_stills
-from workbench.formats.table import read_detections, read_pair, read_truth, write_detections, write_labels
+from workbench.formats.table import (
+    convert,
+    read_detections,
+    read_pair,
+    read_truth,
+    write_detections,
+    write_labels,
+)
 
 BOX = [80, 25, 40, 50]
 SHARES = "0.5 0.5 0.2 0.5"
@@ -142,7 +149,7 @@ def lay_out(root, layout):
     """A dog on picture a, and nothing on b."""
     if layout == "coco":
         folder, source = "images", root
-        coco(root / "labels.json", {1: "a.jpg", 2: "b.jpg"}, [(1, 1, 0)], ["dog"])
+        coco(root / "_annotations.coco.json", {1: "a.jpg", 2: "b.jpg"}, [(1, 1, 0)], ["dog"])
     elif layout == "coco's own":
         folder, source = "val2017", root / "annotations/instances_val2017.json"
         coco(source, {139: "a.jpg", 285: "b.jpg"}, [(139, 1, 0)], ["dog"])
@@ -161,6 +168,8 @@ def lay_out(root, layout):
         folder, source = f"images/{'train' * (layout != 'yolo, flat')}", root / "data.yaml"
         saved(source, "names: [cat, dog]")
         saved(root / folder.replace("images", "labels") / "a.txt", f"1 {SHARES}")
+    for name in ("README.dataset.txt", "README.roboflow.txt", "LICENSE.txt"):
+        saved(root / name, "Some words")
     for name in "ab":
         picture(root / folder / f"{name}.jpg")
     return source
@@ -172,6 +181,16 @@ def test_stills_in_every_usual_layout(tmp_path, layout):
     assert (name, first.path.name, second.path.name) == ("dog", "a.jpg", "b.jpg")
     assert first.path.is_file() and np.allclose(first.objects, [BOX])
     assert second.objects.shape == second.ignored.shape == (0, 4)
+
+
+def test_a_stray_score_does_not_turn_labels_into_detections(tmp_path):
+    path = coco(tmp_path / "a.json", {1: "a.jpg", 2: "b.jpg"}, [(1, 1, 0), (1, 1, 1)])
+    saved(path, path.read_text().replace('"iscrowd": 0', '"iscrowd": 0, "score": 0.9'))
+    assert convert(path, tmp_path / "b.xml") == []
+    assert (len(read_truth(tmp_path / "b.xml").ignored), read_truth(tmp_path / "b.xml").complete) == (
+        1,
+        {1, 2},
+    )
 
 
 def test_parts_of_a_set_may_share_names(tmp_path):

@@ -185,5 +185,11 @@ def counted(count: int, noun: str) -> str:
 
 
 def shortest(values: np.ndarray) -> np.ndarray:
-    """The shortest text for each value that reads back as the same `float32`."""
-    return values.astype(np.float32).astype(str)
+    """For each `float32`, the `float64` of fewest decimal digits that reads back as the same value."""
+    exact = best = values.astype(float)
+    magnitude = np.floor(np.log10(np.maximum(abs(exact), 1e-12)))
+    for digits in (9, 8, 7, 6):
+        scale = 10 ** np.maximum(digits - 1 - magnitude, 0)
+        rounded = np.round(exact * scale) / scale
+        best = np.where(rounded.astype(np.float32) == values, rounded, best)
+    return best

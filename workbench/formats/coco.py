@@ -111,8 +111,8 @@ def write(path: Path, annotations: Annotations) -> None:
     # Numbers from 0 move up by one, as many tools keep category 0 for the background.
     shift = int(min(annotations.classes) == 0)
     corners, scores = (
-        shortest(boxes.xywh).astype(float).tolist(),
-        shortest(boxes.score).astype(float).tolist(),
+        shortest(boxes.xywh).tolist(),
+        shortest(boxes.score).tolist(),
     )
     entries = []
     for row, (frame, track) in enumerate(zip(boxes.frame.tolist(), boxes.track.tolist(), strict=True)):

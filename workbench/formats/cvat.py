@@ -149,7 +149,7 @@ def write(path: Path, annotations: Annotations) -> None:
     _write_meta(SubElement(root, "meta"), annotations, last, attributes)
 
     boxes, spare = annotations.boxes, int(annotations.boxes.track.max(initial=NONE)) + 1
-    exact = shortest(boxes.xywh).astype(float)
+    exact = shortest(boxes.xywh)
     corners = np.hstack([exact[:, :2], exact[:, :2] + exact[:, 2:]]).round(9).tolist()
     scores, frames = shortest(boxes.score).tolist(), boxes.frame.tolist()
     tracks: dict[tuple[int, int], dict[int, int]] = {}  # (id, class) to each frame's row
@@ -162,7 +162,7 @@ def write(path: Path, annotations: Annotations) -> None:
         label = xml_safe(annotations.classes[kind])
         track = SubElement(root, "track", id=str(identity), label=label, source="file")
         for frame, row in rows.items():
-            first = scores[row] if annotations.scored else str(annotations.ignored[row]).lower()
+            first = str(scores[row]) if annotations.scored else str(annotations.ignored[row]).lower()
             values = dict(zip(attributes, (first, str(boxes.track[row] != identity).lower()), strict=True))
             _write_box(track, frame, corners[row], values, outside=False)
             if frame + 1 not in rows and frame < last:

@@ -131,13 +131,11 @@ def _classes(path: Path, column: np.ndarray, sheet: Sheet) -> tuple[np.ndarray, 
 def write(path: Path, annotations: Annotations) -> None:
     """Detections have 10 columns, and labels the 9 of MOT16's truth."""
     ordered = annotations[np.argsort(annotations.boxes.frame, kind="stable")]
-    ending = ",-1,-1,-1\n" if annotations.scored else ",1,1\n"
+    line = "{}," * 7 + ("-1,-1,-1\n" if annotations.scored else "1,1\n")
     with path.open("w", encoding="ascii", newline="") as file:
         for start in range(0, len(ordered.boxes), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
             boxes = ordered.boxes[rows]
-            seventh = (
-                shortest(boxes.score) if annotations.scored else np.where(ordered.ignored[rows], "0", "1")
-            )
-            cells = (boxes.frame.astype(str), boxes.track.astype(str), *shortest(boxes.xywh.T), seventh)
-            file.writelines(",".join(row) + ending for row in zip(*(c.tolist() for c in cells), strict=True))
+            seventh = shortest(boxes.score) if annotations.scored else 1 - ordered.ignored[rows]
+            columns = (boxes.frame, boxes.track, *shortest(boxes.xywh.T), seventh)
+            file.writelines(map(line.format, *(column.tolist() for column in columns)))

@@ -24,7 +24,7 @@ class Rows:
         self.classes: dict[int, str] = {}
         self._keys: dict[str, int] = {}
         self._cells = array("d")
-        self._scored = False
+        self._all_scored = True
 
     def kind(self, name: str) -> int:
         """The number of a class, in a format that only names them."""
@@ -44,7 +44,7 @@ class Rows:
         """`place` is the frame, or the index of a picture whose frame is not known yet."""
         if len(self._cells) >= MAX_BOXES * _COLUMNS:
             raise BadLabels(f"is over the limit of {MAX_BOXES:,} boxes")
-        self._scored |= score is not None
+        self._all_scored &= score is not None
         self._cells.extend((place, *xywh, kind, track, ignored, 1.0 if score is None else score))
 
     def repeat_last(self, places: np.ndarray, xywh: np.ndarray) -> None:
@@ -72,6 +72,6 @@ class Rows:
             score=table[:, 8],
             classes=self.classes,
             complete=list(complete),
-            scored=self._scored,
+            scored=self._all_scored and len(table) > 0,
             pictures=pictures,
         )

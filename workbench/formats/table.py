@@ -121,12 +121,13 @@ def _identify_folder(folder: Path) -> tuple[Format, Path]:
         if (folder / usual).is_file():
             return identify(folder / usual)
     files = files_in(folder)
-    xml, json, text = ([f for f in files if f.suffix.lower() == end] for end in (".xml", ".json", ".txt"))
+    xml, json = ([file for file in files if file.suffix.lower() == end] for end in (".xml", ".json"))
     if xml:
         found, file = identify(xml[0])
         if found.name == "voc" or len(xml) == 1:
             return found, folder if found.name == "voc" else file
-    if len(text) > len(json) + 1 or (text and not json) or any(f.parent.name == "labels" for f in text):
+    text = list(filter(yolo.holds_labels, files))
+    if len(text) > len(json) or any(file.parent.name == "labels" for file in text):
         return FORMATS["yolo"], folder
     if len(json) == 1:
         return identify(json[0])

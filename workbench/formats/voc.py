@@ -63,7 +63,7 @@ def _read_file(file: Path, place: int, rows: Rows) -> tuple[str, tuple[int, int]
 
 def write(folder: Path, annotations: Annotations) -> None:
     boxes = annotations.boxes
-    exact = shortest(boxes.xywh).astype(float)
+    exact = shortest(boxes.xywh)
     corners = np.hstack([exact[:, :2] + 1, exact[:, :2] + exact[:, 2:]]).tolist()
     rows_on, scores = dict(group_rows(boxes.frame)), shortest(boxes.score)
     (folder / "Annotations").mkdir()

@@ -23,7 +23,11 @@ def read(path: Path, reading: Reading) -> Annotations:
     """A picture with an empty file is reviewed and empty. One with no file is not reviewed."""
     folder = path.resolve() if path.is_dir() else path.resolve().parent
     on_disk, rows = pictures_for(folder), Rows()
-    files = {pairing_key(file): file for file in files_in(folder) if _holds_labels(file, on_disk)}
+    files = {
+        pairing_key(file): file
+        for file in files_in(folder)
+        if holds_labels(file, pairing_key(file) in on_disk)
+    }
     keys = [*files, *(key for key in on_disk if key not in files)]
     names = [on_disk[key].name if key in on_disk else f"{key[-1]}.jpg" for key in keys]
     frames = frames_of(names, reading, pictured=bool(on_disk))
@@ -54,10 +58,10 @@ def read(path: Path, reading: Reading) -> Annotations:
     return rows.finish(reading, frames[: len(files)], pictures)
 
 
-def _holds_labels(file: Path, on_disk: dict[tuple[str, ...], Path]) -> bool:
+def holds_labels(file: Path, has_picture: bool = False) -> bool:
     if file.suffix.lower() != ".txt" or file.name.lower() in _NAME_LISTS:
         return False
-    return pairing_key(file) in on_disk or file.name.lower().split(".")[0] not in _NOT_LABELS
+    return has_picture or file.name.lower().split(".")[0] not in _NOT_LABELS
 
 
 def _read_file(file: Path, has_points: bool) -> list[list[float]]:
@@ -135,7 +139,7 @@ def write(folder: Path, annotations: Annotations) -> None:
             box, size = boxes.xywh[row].astype(float), annotations.picture(frame).size
             shares = np.concatenate([(box[:2] + box[2:] / 2) / size, box[2:] / size]).clip(0, 1)
             cells = [str(numbers[annotations.class_of(row)]), *(f"{share:.7f}" for share in shares)]
-            lines.append(" ".join([*cells, scores[row]] if annotations.scored else cells) + "\n")
+            lines.append(" ".join([*cells, str(scores[row])] if annotations.scored else cells) + "\n")
         (folder / "labels" / f"{name}.txt").write_text("".join(lines), "ascii")
     describe(folder, {place: annotations.classes[key] for key, place in numbers.items()})
 
