@@ -19,7 +19,7 @@ from workbench.video.open import open_video
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([ROOT / "README.md", *(ROOT / "docs").glob("*.md")])
-RUN = ("commands", "python", "batch", "contributing")
+RUN = ("commands", "python", "batch", "video", "label-formats", "contributing")
 
 
 def examples(page):

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from tests.support.scenes import Yard, posts, walkers
 from workbench.adaptation.evidence_split import Trial, away_from, runs_of, teaching
 from workbench.adaptation.stretches import MOST, Sample
+from workbench.core.boxes import Boxes
 from workbench.core.labels import Labels
 from workbench.video.base import Frame
 
@@ -20,20 +21,27 @@ def test_margins_shrink_so_that_most_footage_is_left():
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.integers(1, 300), st.sets(st.integers(1, 300), max_size=12))
 def test_a_trial_never_teaches_what_it_holds_back(count, labelled):
-    trial = Trial.of(range(1, count + 1), Labels(complete=frozenset(labelled)), fps=10)
+    trial = Trial.of(range(1, count + 1), Labels(complete=frozenset(labelled)), walkers(), fps=10)
     assert not set(trial.taught) & set(trial.held)
     assert len(trial.taught) >= count / 2
 
 
 @pytest.mark.parametrize("labelled", [range(1, 7), range(70, 76), range(145, 151), range(5, 150, 25)])
 def test_both_sides_of_a_trial_get_labels_wherever_the_user_worked(labelled):
-    trial = Trial.of(FRAMES, Labels(complete=frozenset(labelled)), fps=2)
+    trial = Trial.of(FRAMES, Labels(complete=frozenset(labelled)), walkers(), fps=2)
     assert len(set(labelled) & set(trial.held)) == 2
     assert len(set(labelled) & set(trial.taught)) >= 3
 
 
+def test_the_guard_watches_where_something_moves():
+    early = Boxes.join([walkers(60), posts(900)])
+    trial = Trial.of(range(1, 901), Labels(), early, fps=10)
+    assert len(set(trial.watched) & set(range(1, 61))) >= 10
+    assert len(set(trial.taught) & set(range(1, 61))) >= 20
+
+
 def test_a_held_back_verdict_does_not_teach_through_its_spread():
-    people, trial = walkers(), Trial(list(range(1, 90)), list(range(100, 151)))
+    people, trial = walkers(), Trial(list(range(1, 90)), list(range(100, 151)), [])
     clicks = people[(people.track == 1) & (people.frame == 120) | (people.track == 2) & (people.frame == 5)]
     assert set(trial.teaching(Labels(clicks), Labels(people[people.track < 3])).objects.track) == {2}
 

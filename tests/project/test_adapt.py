@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from tests.support.scenes import Yard, candidates, posts, scripted, truth, walkers
@@ -8,6 +9,7 @@ from workbench.adaptation.table import METHODS
 from workbench.core.boxes import Boxes
 from workbench.core.errors import Cancelled, WorkbenchError
 from workbench.core.labels import Labels
+from workbench.core.pairs import touches
 from workbench.core.progress import Progress
 from workbench.detectors.file import to_bytes
 from workbench.detectors.recorded import RecordedDetector
@@ -55,6 +57,19 @@ def test_the_guard_keeps_a_gain_and_refuses_a_loss(adapt, labels):
     assert result.detector is BASE
     assert result.message.startswith("Kept the base detector. ")
     assert adapt(WORSE, labels, guarded=False)[0].improved
+
+
+def test_a_moving_thing_may_be_unlearned_if_the_user_insists_but_not_on_one_slip(adapt):
+    unwanted = walkers()[walkers().track == 1]
+    without = BETTER[~touches(BETTER, unwanted, 0.5)]
+    assert not adapt(without, Labels(rejects=unwanted[120]))[0].improved
+    assert adapt(without, Labels(rejects=unwanted[20]), spread=Labels(rejects=unwanted))[0].improved
+
+
+def test_labels_refuse_a_loss_that_tracks_cannot_see(adapt):
+    shifted = BETTER.with_columns(xywh=BETTER.xywh + np.array([0, 9, 0, 0]))
+    high = replace(truth(), objects=walkers().with_columns(xywh=walkers().xywh - np.array([0, 8, 0, 0])))
+    assert "held-out labels (AP" in adapt(shifted, high.on(range(5, 150, 10)))[0].message
 
 
 def test_a_gain_with_no_labels_is_called_unmeasured(adapt):

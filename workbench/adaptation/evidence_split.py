@@ -14,6 +14,8 @@ from workbench.core.pairs import touches
 MARGIN_SECONDS = 0.5  # nearer than this, another frame is much the same picture
 MOST_SET_ASIDE = 1 / 3  # of the footage, for the margins round check frames
 RISKY_OVERLAP = 0.3  # a false alarm that overlaps an object this much shows part of it
+STAYS_PUT = 0.7  # the IoU of a box with one half a second later
+MOST_WATCHED = 90
 _BOX_KINDS = ("objects", "rejects", "misplaced", "ignored")
 
 
@@ -55,31 +57,34 @@ class Trial:
 
     taught: list[int]
     held: list[int]
+    watched: list[int]  # the held frames that the guard tracks through
 
     @classmethod
-    def of(cls, frames: Sequence[int], labels: Labels, fps: float) -> Trial:
-        """Holds back a third of the time, placed so that both sides get labels.
+    def of(cls, frames: Sequence[int], labels: Labels, confident: Boxes, fps: float) -> Trial:
+        """Holds back a third of the time, placed so that both sides get labels and things that move.
 
-        The last third is tried first, so the split seldom moves as verdicts come in.
+        The last third is tried first, so the split seldom shifts as verdicts come in.
         """
-        numbers = np.asarray(frames)
+        numbers, length = np.asarray(frames), len(frames) // 3
+        later = confident.with_columns(frame=confident.frame - max(1, round(MARGIN_SECONDS * fps)))
+        moving = confident[~touches(confident, later, STAYS_PUT) & np.isin(confident.frame, numbers)]
+        busy = np.sort(np.searchsorted(numbers, moving.frame))
         labelled = np.flatnonzero(np.isin(numbers, list(labels.complete or labels.frames())))
-        length = len(numbers) // 3
         starts = [len(numbers) - length, 0, length]
-        if len(labelled) > 1:
-            starts += [labelled[2 * len(labelled) // 3], labelled[(len(labelled) - 1) // 3] + 1 - length]
+        for places in (labelled, busy):
+            if len(places) > 1:
+                starts += [places[2 * len(places) // 3], places[(len(places) - 1) // 3] + 1 - length]
 
-        def fair(start: int) -> bool:
-            share = np.count_nonzero((labelled >= start) & (labelled < start + length)) / max(
-                len(labelled), 1
+        def fair(places: np.ndarray, start: int) -> bool:
+            return len(places) > 0 and bool(
+                0.15 <= np.mean((places >= start) & (places < start + length)) <= 0.55
             )
-            return bool(0.15 <= share <= 0.55)
 
-        start = next(filter(fair, starts), starts[0])
+        start = max(starts, key=lambda start: (fair(labelled, start), fair(busy, start)))
         held = numbers[max(start, 0) : start + length]
         margin = min(round(MARGIN_SECONDS * fps), length // 4)
         apart = (numbers < held[0] - margin) | (numbers > held[-1] + margin) if length else numbers > 0
-        return cls(numbers[apart].tolist(), held.tolist())
+        return cls(numbers[apart].tolist(), held.tolist(), _busiest(held.tolist(), moving))
 
     def teaching(self, labels: Labels, spread: Labels) -> Labels:
         """A verdict that is held back does not teach through its spread either."""
@@ -93,3 +98,14 @@ class Trial:
             rest(spread.objects), rest(spread.rejects), rest(spread.misplaced), rest(spread.ignored)
         )
         return teaching(labels, others, self.taught)
+
+
+def _busiest(held: list[int], moving: Boxes) -> list[int]:
+    """The busiest run of frames in each half."""
+    if len(held) <= MOST_WATCHED:
+        return held
+    length, watched = MOST_WATCHED // 2, []
+    for half in (held[: len(held) // 2], held[len(held) // 2 :]):
+        runs = [half[start : start + length] for start in range(0, len(half) - length + 1, length // 3)]
+        watched += max(runs, key=lambda run: len(moving.on(run)))
+    return watched

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from workbench.adaptation.guard_consensus import consensus
+from workbench.adaptation.guard_consensus import Voice, consensus
 from workbench.core.boxes import Boxes
 from workbench.core.labels import Labels
 from workbench.evaluation.curve import Curve
@@ -38,10 +38,9 @@ class Hearing:
     fps: float
     cuts: tuple[int, ...]
     protocol: Protocol
-    confident: int  # about how many objects the watched frames hold
-    base: Boxes
-    final: Boxes  # on the watched frames only
-    trial: Boxes | None  # None if the trial run had too little to learn from
+    base: Voice
+    final: Voice  # on the watched frames only
+    trial: Voice | None  # None if the trial run had too little to learn from
 
 
 @dataclass(frozen=True)
@@ -91,7 +90,7 @@ def by_labels(hearing: Hearing) -> Reading | None:
     labels, frames = hearing.labels, hearing.labels.frames()
     if hearing.trial is None or not len(labels.objects):
         return None
-    base, trial = hearing.base.on(frames), hearing.trial.on(frames)
+    base, trial = hearing.base.candidates.on(frames), hearing.trial.candidates.on(frames)
     whole = _reading(base, trial, labels, hearing.protocol)
     if len(frames) < LEAST_FRAMES or len(labels.objects) < LEAST_OBJECTS:
         return whole
@@ -101,12 +100,11 @@ def by_labels(hearing: Hearing) -> Reading | None:
     return replace(whole, error=float(error))
 
 
-def by_tracks(hearing: Hearing, after: Boxes) -> Reading | None:
-    voices = hearing.base.on(hearing.watched), after.on(hearing.watched)
-    truth = consensus(
-        voices, max(hearing.confident, 1), hearing.watched, hearing.said, hearing.fps, hearing.cuts
-    )
-    return _reading(*voices, truth, hearing.protocol) if len(truth.objects) >= LEAST_OBJECTS else None
+def by_tracks(hearing: Hearing, after: Voice) -> Reading | None:
+    truth = consensus((hearing.base, after), hearing.watched, hearing.said, hearing.fps, hearing.cuts)
+    if len(truth.objects) < LEAST_OBJECTS:
+        return None
+    return _reading(hearing.base.candidates, after.candidates, truth, hearing.protocol)
 
 
 def _reading(before: Boxes, after: Boxes, labels: Labels, protocol: Protocol) -> Reading:

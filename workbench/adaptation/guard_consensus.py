@@ -1,6 +1,7 @@
 """A stand-in for truth where there are no labels: what the detectors' boxes, tracked together, bear out."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,25 +17,34 @@ SAME_BOX = 0.6  # IoU
 MOVES = 0.15  # in its own heights
 
 
-def consensus(
-    voices: Sequence[Boxes],
-    confident: int,
-    frames: Sequence[int],
-    said: Labels,
-    fps: float,
-    cuts: Sequence[int] = (),
-) -> Labels:
-    """Every detector has an equal voice: its `confident` best boxes speak for, whatever their scores.
+class Voice(NamedTuple):
+    candidates: Boxes
+    threshold: float
 
-    Against either detector's own tracks, the other would always look worse.
+
+def consensus(
+    voices: Sequence[Voice], frames: Sequence[int], said: Labels, fps: float, cuts: Sequence[int] = ()
+) -> Labels:
+    """Against either detector's own tracks the other would always look worse, so each has an equal say.
+
+    Boxes count by rank, since scores do not compare, and a low threshold buys no extra votes.
     """
-    tracked = track(_fused([_by_rank(boxes, confident) for boxes in voices]), fps, cuts)
+    heard = [voice.candidates.on(frames) for voice in voices]
+    passing = [max(len(boxes.above(voice.threshold)), 1) for boxes, voice in zip(heard, voices, strict=True)]
+    usual = round(float(np.mean(passing)))
+    ranked = [_by_rank(boxes, min(count, usual)) for boxes, count in zip(heard, passing, strict=True)]
+    tracked = track(_fused(ranked), fps, cuts)
     tracklets = Tracklets.of(tracked)
     lasting = tracklets.count >= max(3, MIN_SECONDS * fps)
     real = lasting & (tracklets.mean_score >= np.where(tracklets.travel >= MOVES, 0.35, 0.6))
     unsure = ~real & (tracklets.mean_score >= np.where(lasting, 0.25, 0.5))
-    # One click may be a slip, so a tracklet that the user doubts counts neither way.
-    doubted = tracklets.share(touches(tracked, Boxes.join([said.rejects, said.ignored]), SAME_BOX)) > 0
+    # The user may not want some things that move. But one click may be a slip, and excusing its tracklet
+    # would hide the very harm that it did.
+    against, support = (
+        tracklets.count * tracklets.share(touches(tracked, boxes, SAME_BOX))
+        for boxes in (Boxes.join([said.rejects, said.ignored]), said.objects)
+    )
+    doubted = against - support > 1.5
     real, unsure = real & ~doubted, unsure | (real & doubted)
     objects = tracked[real[tracklets.index]]
     objects = smooth(Boxes.join([objects, fill_gaps(objects)]), max(1, round(0.2 * fps)))

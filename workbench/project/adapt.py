@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from workbench.adaptation.evidence_split import Trial, evenly, teaching
 from workbench.adaptation.guard import Hearing, rule
+from workbench.adaptation.guard_consensus import Voice
 from workbench.adaptation.method import Method, NothingToLearn, Settings
 from workbench.adaptation.table import DEFAULT_METHOD, method_for
 from workbench.core.errors import WorkbenchError
@@ -29,8 +30,8 @@ if TYPE_CHECKING:
 
 MOST_SCORED = 200  # check frames
 MOST_HEARD = 40  # held-out frames with labels
-MOST_WATCHED = 90  # held-out frames that the guard tracks through
 _NO_LABELS = Labels()
+_UNCHECKED = "The guard has not checked it."
 
 
 @dataclass(frozen=True)
@@ -139,48 +140,54 @@ class _Job:
             detector = self._run_method("final", self.frames, taught, progress.part(0.0, 0.9))
         except NothingToLearn as reason:
             return self._kept_base(str(reason), self._on_checks(self.workings.base, measuring))
-        return self._adapted(detector, "The guard has not checked it.", self._on_checks(detector, measuring))
+        return self._adapted(detector, _UNCHECKED, self._on_checks(detector, measuring))
 
     def guard(self, result: Adaptation, progress: Progress) -> Adaptation:
         """The final detector has seen every label, so a trial run without some of them stands in for it."""
-        if result.comparison:
+        final, comparison = result.detector, result.comparison
+        if comparison:
             self.preview(result)
-        trial = Trial.of(self.frames, self.labels, self.workings.video.fps)
+        base, video, found = self.workings.base, self.workings.video, self.workings.found
+        trial = Trial.of(
+            self.frames, self.labels, found.on(self.frames).above(base.card.threshold), video.fps
+        )
         held = scorable(self.labels.on(trial.held))
         held = held.on(evenly(held.frames(), MOST_HEARD))
-        watched = self._watched(trial.held)
-        heard = held.frames().union(watched)
-        by_base, by_trial, comparison = self.workings.found.on(heard), None, result.comparison
-        try:
-            taught = trial.teaching(self.labels, self.spread)
-            rehearsed = self._run_method(
-                "trial", trial.taught, taught, _named(progress.part(0.0, 0.7), "Trial run")
-            )
-        except NothingToLearn:
-            pass
-        else:
-            by_trial = self.workings.run("trial", rehearsed, heard, progress.part(0.7, 0.85, "Checking"))
-            if not comparison and len(held.objects):
-                comparison = Comparison.of(by_base.on(held.frames()), by_trial.on(held.frames()), held, False)
-                self.preview(self._adapted(result.detector, "The guard has not checked it.", comparison))
+        labelled, heard = held.frames(), held.frames().union(trial.watched)
+        by_trial = self._rehearse(trial, heard, _named(progress.part(0.0, 0.85), "Trial run"))
+        if by_trial and not comparison and len(held.objects):
+            comparison = Comparison.of(found.on(labelled), by_trial.candidates.on(labelled), held, False)
+            self.preview(self._adapted(final, _UNCHECKED, comparison))
 
-        by_final = self.workings.run("final", result.detector, watched, progress.part(0.85, 1.0, "Checking"))
-        base, video = self.workings.base, self.workings.video
-        passing = len(by_base.on(watched).above(base.card.threshold)) + len(
-            by_final.above(result.detector.card.threshold)
-        )
-        # A person's width swings with every stride, so tracks cannot vouch for it.
-        protocol = Protocol(base.card.object_name == "person", self._min_height or 0.0)
-        said = teaching(self.labels, self.spread, watched)
+        by_final = self.workings.run("final", final, trial.watched, progress.part(0.85, 1.0, "Checking"))
         hearing = Hearing(
-            held, watched, said, video.fps, video.cuts, protocol, passing // 2, by_base, by_final, by_trial
+            labels=held,
+            watched=trial.watched,
+            said=teaching(self.labels, self.spread, trial.watched),
+            fps=video.fps,
+            cuts=video.cuts,
+            # A person's width swings with every stride, so tracks cannot vouch for it.
+            protocol=Protocol(base.card.object_name == "person", self._min_height or 0.0),
+            base=Voice(found.on(heard), base.card.threshold),
+            final=Voice(by_final, final.card.threshold),
+            trial=by_trial,
         )
         ruling = rule(hearing)
         if ruling.passed:
-            ruled = self._adapted(result.detector, ruling.reason, comparison)
+            ruled = self._adapted(final, ruling.reason, comparison)
         else:
             ruled = self._kept_base(ruling.reason, comparison)
-        return replace(ruled, hearing=hearing, candidate=result.detector)
+        return replace(ruled, hearing=hearing, candidate=final)
+
+    def _rehearse(self, trial: Trial, heard: Collection[int], progress: Progress) -> Voice | None:
+        try:
+            taught = trial.teaching(self.labels, self.spread)
+            detector = self._run_method("trial", trial.taught, taught, progress.part(0.0, 0.8))
+        except NothingToLearn:
+            return None
+        return Voice(
+            self.workings.run("trial", detector, heard, progress.part(0.8, 1.0)), detector.card.threshold
+        )
 
     @property
     def _min_height(self) -> float | None:
@@ -201,17 +208,6 @@ class _Job:
             return None
         after = self.workings.run("final", detector, checks.complete, progress)
         return Comparison.of(self.workings.found.on(checks.complete), after, checks, on_checks=True)
-
-    def _watched(self, held: list[int]) -> list[int]:
-        """The busiest run of frames in each half of those held back."""
-        if len(held) <= MOST_WATCHED:
-            return held
-        confident = self.workings.found.on(held).above(self.workings.base.card.threshold)
-        length, watched = MOST_WATCHED // 2, []
-        for half in (held[: len(held) // 2], held[len(held) // 2 :]):
-            runs = [half[start : start + length] for start in range(0, len(half) - length + 1, length // 3)]
-            watched += max(runs, key=lambda run: len(confident.on(run)))
-        return watched
 
     def _adapted(self, detector: Detector, reason: str, comparison: Comparison | None) -> Adaptation:
         video, footage, labels = self.workings.video, self.workings.footage, self.labels.on(self.frames)
