@@ -188,13 +188,13 @@ def packets_read(monkeypatch):
     return counted
 
 
-@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi", "a.ts", "a.h264"])
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi", "a.ts", "a.mpg", "a.h264"])
 def test_a_seek_reads_only_the_packets_near_it(tmp_path, name, packets_read):
     video = open_video(numbered_clip(tmp_path / name, 200))
     video.index()
     packets_read.clear()
     assert number_shown(video.read(187).image) == 187
-    assert len(packets_read) < 45
+    assert len(packets_read) < 60
     packets_read.clear()
     assert [number_shown(video.read(number).image) for number in (188, 189)] == [188, 189]
     assert len(packets_read) < 5

@@ -33,9 +33,11 @@ class Key(NamedTuple):
     """A packet that decoding can start from, and how to find it again."""
 
     packet: int  # its place among the video's packets, from 0
-    position: int  # in bytes, or -1
-    size: int
     stamp: int  # in the stream's time base
+    # The last packet up to it that has a position. In a program stream only the first of each chunk does.
+    landmark: int
+    position: int  # of the landmark, in bytes; -1 if there is none
+    size: int  # of the landmark
 
 
 class Demuxer:
@@ -90,12 +92,10 @@ class Demuxer:
     def go_to(self, keys: Sequence[Key], index: int) -> None:
         """Makes that key the next packet. Seeking is inexact in most formats, so each landing is checked."""
         key = keys[index]
-        if key.packet and key.position >= 0:
-            for earlier in (index, index - 1, index - 4):
-                if earlier >= 0 and self._seek(keys[earlier]) and self._find(key):
-                    return
-        self.close()
-        self._open()
+        tries = (keys[max(index - back, 0)] for back in (0, 1, 4))
+        if not (key.landmark and any(self._seek(start) and self._find(key) for start in tries)):
+            self.close()
+            self._open()
         while self.next_packet < key.packet and self.read() is not None:
             pass
 
@@ -114,7 +114,7 @@ class Demuxer:
     def _find(self, key: Key) -> bool:
         while (packet := self._next_of_video()) is not None and (packet.pos or 0) <= key.position:
             if (packet.pos, packet.size) == (key.position, key.size):
-                self._held, self.next_packet = packet, key.packet
+                self._held, self.next_packet = packet, key.landmark
                 return True
         return False
 

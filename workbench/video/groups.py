@@ -42,19 +42,21 @@ class Group:
 
 def read_groups(demuxer: Demuxer, timing: Timing) -> Iterator[Group]:
     inspector, group, usual_length = _Inspector(demuxer, timing), None, 0
+    landmark = 0, -1, 0
     while (packet := demuxer.read()) is not None:
         if demuxer.next_packet > MAX_FRAMES:
             raise WorkbenchError(f"{demuxer.path}: is over the limit of {MAX_FRAMES:,} frames")
         stamp, is_key = getattr(packet, timing.clock) if timing.clock else None, packet.is_keyframe
         inspector.check_gap_before(packet, stamp, group)
+        if packet.pos is not None and packet.pos > landmark[1]:
+            landmark = demuxer.next_packet - 1, packet.pos, packet.size
         if group is None or (is_key and not (group.all_keys and len(group.stamps) < _LEAST_KEY_RUN)):
             if group:
                 # With no clock to show a gap, a recorder's even spacing of keys is all there is to go by.
                 group.suspect |= timing.clock is None and usual_length not in (0, len(group.stamps))
                 usual_length = len(group.stamps)
                 yield group
-            position = -1 if packet.pos is None else packet.pos
-            group = Group(Key(demuxer.next_packet - 1, position, packet.size, stamp or 0), is_key)
+            group = Group(Key(demuxer.next_packet - 1, stamp or 0, *landmark), is_key)
         if packet.is_discard:
             group.hidden.add(len(group.stamps))
         group.stamps.append(stamp)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import zipfile
+import zlib
 from array import array
 from bisect import bisect_right
 from contextlib import suppress
@@ -67,5 +68,5 @@ class FrameIndex:
                     array("d", stored["times"].tobytes()),
                     stored["damage"].tolist(),
                 )
-        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+        except (OSError, ValueError, KeyError, TypeError, EOFError, zlib.error, zipfile.BadZipFile):
             return None

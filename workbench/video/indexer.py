@@ -164,7 +164,8 @@ class Indexer:
         if demuxer.container.format.name.startswith("mov"):
             cut = demuxer.next_packet < sum(entry.size > 0 for entry in demuxer.stream.index_entries)
         else:
-            cut = length < stated - 2.5 * step
+            slack = 0.5 if demuxer.container.format.name == "avi" else 2.5  # frames; AVI states a count
+            cut = length < stated - slack * step
         if cut:
             index.damage.append(
                 f"is cut short or has lost a part: its {len(index)} frames last {length:.1f} s, "

@@ -76,7 +76,7 @@ class Converter:
             target = av.VideoFrame(width, height, "bgr24")
         self._reformatter.reformat_to(picture, target, threads=1)
         plane = target.planes[0]
-        memory = np.frombuffer(plane, np.uint8)
+        memory = np.frombuffer(memoryview(plane), np.uint8)
         weakref.finalize(memory, self._spare.append, target)
         return memory.reshape(height, plane.line_size)[:, : 3 * width].reshape(height, width, 3)
 
