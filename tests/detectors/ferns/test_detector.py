@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from workbench.core.boxes import Boxes
 from workbench.core.errors import WorkbenchError
 from workbench.detectors.base import Card
+from workbench.detectors.ferns.crops import crop
 from workbench.detectors.ferns.detector import Blend, FernDetector
 from workbench.detectors.ferns.export import export_onnx
 from workbench.detectors.ferns.ferns import Ferns
@@ -30,25 +32,24 @@ VERIFIER = FernDetector(
 )
 
 
-def crop_as_documented(box, width, height):
-    x, y, w, h = box
-    columns = np.clip(x + w / 2 + h * width * ((np.arange(24) + 0.5) / 24 - 0.5), 0, 159).astype(int)
-    rows = np.clip(y + h / 2 + h * height * ((np.arange(58) + 0.5) / 58 - 0.5), 0, 119).astype(int)
-    return IMAGE[rows[:, None], columns] @ [29, 150, 77] // 256
+def documented_verify():
+    page = (Path(__file__).parents[3] / "docs" / "other-detectors.md").read_text("utf-8")
+    exec(page.split("```python")[1].split("```")[0], names := {})
+    return names["verify"]
 
 
 @pytest.mark.parametrize("log_odds", [True, False])
-def test_the_onnx_export_agrees_on_crops_made_from_its_own_description(tmp_path, log_odds):
+def test_the_onnx_export_agrees_when_run_as_the_docs_say(tmp_path, log_odds):
     verifier = replace(VERIFIER, blend=VERIFIER.blend.model_copy(update={"log_odds": log_odds}))
     export_onnx(verifier, tmp_path / "verifier.onnx")
     session = Session((tmp_path / "verifier.onnx").read_bytes())
-    size = [json.loads(session.metadata[name]) for name in ("crop_width", "crop_height")]
-    crops = np.uint8([crop_as_documented(box, *size) for box in BOXES.xywh.tolist()])
-    scores, poses = session.run({"crops": crops, "base_scores": BOXES.score})
-    ours = verifier.verify(IMAGE, BOXES)
-    np.testing.assert_allclose(scores[ours.track], ours.score, atol=1e-5)
-    assert np.array_equal(poses[ours.track], ours.pose)
-    assert session.run({"crops": crops[:0], "base_scores": BOXES.score[:0]})[0].shape == (0,)
+    ours, verify = verifier.verify(IMAGE, BOXES), documented_verify()
+    theirs = verify(session._session, IMAGE, BOXES.xywh, BOXES.score)
+    np.testing.assert_allclose(theirs[ours.track], ours.score, atol=1e-5)
+    _, poses = session.run({"crops": crop(IMAGE, ours.xywh, verifier.aspect), "base_scores": ours.score})
+    assert np.array_equal(poses, ours.pose)
+    assert json.loads(session.metadata["poses"]) == ["sitting", "standing"]
+    assert verify(session._session, IMAGE, [], []).shape == (0,)
 
 
 def test_only_a_verifier_exports(tmp_path):

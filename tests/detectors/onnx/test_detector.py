@@ -161,6 +161,7 @@ def with_custom_operator():
         (build(YOLOX, task="pose"), (), "task 'pose'"),
         (build(np.zeros((1, 1000))), (), r"\[1, 1000\], which is not known"),
         (build(YOLOX), ("detr",), "does not fit the layout detr"),
+        (build(YOLOX), ("yolov5",), "does not fit the layout yolov5"),
         (build(YOLOX), ("ssd",), "no layout 'ssd'"),
         (build(yolov8(r0=(9, 9, 9, 9, 7.5))), (), "scores outside 0 to 1"),
         (build(yolov8(r0=(9, 9, 9, 9, np.nan))), (), "scores outside 0 to 1"),

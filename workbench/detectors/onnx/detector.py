@@ -25,7 +25,6 @@ from workbench.detectors.onnx.runtime import ModelError
 MAX_BYTES = 1 << 30
 MIN_SCORE = 0.02
 MAX_IOU = 0.45
-THRESHOLD = 0.3
 _BLANK = np.full((64, 64, 3), 114, np.uint8)
 
 
@@ -53,7 +52,7 @@ class OnnxDetector(Detector):
             blank = network.read(_BLANK, layout)
             count = blank.scores.shape[1] if blank.classes is None else None
             number, name = choose_class(object_class, network.metadata, count)
-        card = Card(object_name=name, threshold=THRESHOLD)
+        card = Card(object_name=name, threshold=LAYOUTS[layout].threshold)
         return cls(card=card, model=model, network=network, layout=layout, class_number=number)
 
     def _begin(self) -> Step:

@@ -31,6 +31,7 @@ class Layout:
     fit: Literal["corner", "centre", "stretch"]  # the first two keep the aspect and pad with grey
     pixels: Literal["bgr", "rgb", "imagenet"]  # 0 to 255; 0 to 1; 0 to 1 and then standardised
     suppress: bool = False
+    threshold: float = 0.3  # the operating point to start from
     # DETR was trained on pictures of any shape, so where the input's size is free it follows the picture.
     follows_picture: bool = False
 
@@ -56,13 +57,19 @@ def _is_undecoded(rows: np.ndarray) -> bool:
     return bool(np.median(np.abs(rows[:, :2]).max(axis=1)) < _LARGEST_OFFSET)
 
 
-def _read_yolov5(outputs: list[np.ndarray], size: Size) -> Reading | None:
+def _with_objectness(outputs: list[np.ndarray]) -> Reading | None:
     rows = _table(outputs)
     return Reading(rows[:, :4], rows[:, 5:], rows[:, 4]) if rows.shape[1] >= 6 else None
 
 
+def _read_yolov5(outputs: list[np.ndarray], size: Size) -> Reading | None:
+    reading = _with_objectness(outputs)
+    is_yolox = reading and _grid(size, len(reading.boxes)) is not None and _is_undecoded(reading.boxes)
+    return None if is_yolox else reading
+
+
 def _read_yolox(outputs: list[np.ndarray], size: Size) -> Reading | None:
-    reading = _read_yolov5(outputs, size)
+    reading = _with_objectness(outputs)
     if reading is None or (grid := _grid(size, len(reading.boxes))) is None:
         return None
     if not _is_undecoded(reading.boxes):  # exported with --decode_in_inference
@@ -115,9 +122,11 @@ LAYOUTS = {
     "yolov5": Layout(_read_yolov5, "centre", "rgb", suppress=True),
     "yolov8": Layout(_read_yolov8, "centre", "rgb", suppress=True),
     "end2end": Layout(_read_end2end, "centre", "rgb"),
-    "detr": Layout(_read_softmax_queries, "stretch", "imagenet", follows_picture=True),
-    "deformable-detr": Layout(_read_sigmoid_queries, "stretch", "imagenet", follows_picture=True),
-    "rt-detr": Layout(_read_sigmoid_queries, "stretch", "rgb"),
+    "detr": Layout(_read_softmax_queries, "stretch", "imagenet", threshold=0.7, follows_picture=True),
+    "deformable-detr": Layout(
+        _read_sigmoid_queries, "stretch", "imagenet", threshold=0.5, follows_picture=True
+    ),
+    "rt-detr": Layout(_read_sigmoid_queries, "stretch", "rgb", threshold=0.5),
 }
 
 
