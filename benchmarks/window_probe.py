@@ -56,6 +56,10 @@ class Probe:
         if time.perf_counter() > end:
             raise TimeoutError(self.window.banner.text.text() or "the window did not get there")
 
+    def settle(self) -> None:
+        """Waits until no work is running or due."""
+        self.until(lambda: not self.window.working)
+
     def pause(self, seconds: float) -> None:
         end = time.perf_counter() + seconds
         self.until(lambda: time.perf_counter() > end)

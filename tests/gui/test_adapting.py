@@ -156,6 +156,20 @@ def test_before_and_after_shows_what_was_lost_and_any_run_can_be_restored(measur
         assert (user.workspace.detections.after is None) == (run is None)
 
 
+def test_a_check_frame_is_filled_in_only_where_before_and_after_agree(measured, monkeypatch):
+    user = measured
+    use(user, monkeypatch, better)
+    user.press("Ctrl+Return")
+    user.settle()
+    user.workspace.labelling.do(edits.add_checks, [20])
+    user.press("R")
+    user.settle()
+    assert (user.arrive(), user.looks()) == (20, ["DETECTION", "DETECTION", "DOUBT", "DOUBT"])
+    user.click_box(walker(3, 20))
+    user.press("G")
+    assert sorted(user.labels.objects.on(20).xywh[:, 1].tolist()) == [8, 58, 108]
+
+
 def test_the_guard_keeps_the_base_and_says_why(measured, monkeypatch):
     use(measured, monkeypatch, lambda evidence: Boxes.of([POST] * FRAMES, range(1, FRAMES + 1), 0.9))
     measured.click(measured.page.panel.adapt)

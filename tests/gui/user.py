@@ -6,8 +6,6 @@ from PySide6.QtGui import QKeySequence, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog
 
-from workbench.gui.jobs import Job, Recompute
-
 LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
 PLAIN, CTRL = Qt.KeyboardModifier.NoModifier, Qt.KeyboardModifier.ControlModifier
 PATIENCE_MS = 240_000  # kernels may have to compile, on a busy machine
@@ -50,9 +48,7 @@ class User:
 
         def idle():
             QApplication.processEvents()
-            jobs = self.window.findChildren(Job)
-            working = any(job.pending if isinstance(job, Recompute) else job.busy for job in jobs)
-            return not (working or self.window.closing)
+            return not self.window.working
 
         self.until(lambda: idle() and idle())
 

@@ -156,7 +156,7 @@ class FileCommands:
             self._workspace.detections.threshold,
         )
         self._settings.setValue("folders/export", str(path.parent))
-        self._workspace.keep_threshold()
+        self._workspace.keep_place()
 
         def work(progress: Progress) -> list[str]:
             if choice is not DETECTOR or not layer:

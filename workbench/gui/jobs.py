@@ -59,6 +59,10 @@ class Job(QThread):
         self._answered.connect(self._deliver)
         self._reported.connect(self._show)
 
+    @property
+    def pending(self) -> bool:
+        return self.busy
+
     def submit(
         self, work: Callable[[Progress], Result], done: Callable[[Result], object], text: str = ""
     ) -> None:
@@ -111,7 +115,7 @@ class Job(QThread):
             self._answered.emit(request.number, None, sentence(error))
 
     def _report(self, number: int, share: float, text: str) -> None:
-        if (now := time.monotonic()) - self._last_report > _REPORT_EVERY:
+        if (now := time.monotonic()) - self._last_report > _REPORT_EVERY or text != self.text:
             self._last_report = now
             self._reported.emit(number, share, text)
 

@@ -77,9 +77,10 @@ class Window(QMainWindow):
         self._show_start()
 
     @property
-    def closing(self) -> bool:
-        """Whether work on a project that was put away has yet to stop."""
-        return len(self.findChildren(Workspace)) > (self.page is not None)
+    def working(self) -> bool:
+        """Whether any work is running or due, or has yet to stop."""
+        closing = len(self.findChildren(Workspace)) > (self.page is not None)
+        return closing or any(job.pending for job in self.findChildren(Job))
 
     def open(self, path: Path) -> None:
         self._open(path.name, partial(Project.open, path))

@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 
 from PySide6.QtCore import QItemSelectionModel, Qt
-from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
 from workbench.gui import theme
 from workbench.gui.dialogs.base import Dialog
@@ -30,8 +30,7 @@ class RunsDialog(Dialog):
         for run in self._runs:
             used = "  (in use)" if (run and run.id) == (in_use and in_use.id) else ""
             QTreeWidgetItem(self.table, _cells(run, used))
-        for place in range(self.table.columnCount()):
-            self.table.resizeColumnToContents(place)
+        self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.plot, self.message = PrecisionPlot(), label("", "muted", wrap=True)
         self.plot.setMinimumWidth(340)
         table, plot = (framed(column(part, margin=8), "card") for part in (self.table, self.plot))

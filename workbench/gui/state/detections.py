@@ -69,13 +69,13 @@ class Detections(QObject):
         self.after: Layer | None = None
         self.tracks: Tracks = NO_TRACKS  # of `before`, so that they stay put while the detector adapts
         self.chosen_threshold = self._project.settings.threshold
-        self._earlier: Layer | None = None  # stands in until `after` has reached a frame
+        self._earlier: list[Layer] = []  # they stand in until `after` has reached a frame
         self._resting, self._next_tracking, self._tracked_blocks = False, 0.0, list[range]()
         self.loading, self.filling = Job(self), Job(self)
         self.tracking = Recompute(self._track, 0, self)
         self._glancing = Recompute(self._glance, 30, self)
+        player.moved.connect(self._glancing.cancel)
         player.moved.connect(self._glancing.soon)
-        player.changed.connect(self._glancing.soon)
         labelling.tracklets_changed.connect(self.tracking.now)
 
     @property
@@ -87,7 +87,7 @@ class Detections(QObject):
         return self.threshold_of(self.in_use) if self.in_use else 0.5
 
     def threshold_of(self, layer: Layer) -> float:
-        chosen = self.chosen_threshold if layer in (self.in_use, self._earlier) else None
+        chosen = self.chosen_threshold if layer in (self.in_use, *self._earlier) else None
         return layer.detector.card.threshold if chosen is None else chosen
 
     def set_threshold(self, threshold: float | None) -> None:
@@ -97,10 +97,14 @@ class Detections(QObject):
 
     def on(self, frame: int, before: bool = False) -> tuple[Layer | None, Boxes | None]:
         """The newest detector that has seen the frame, and its boxes over the threshold."""
-        for layer in (self.before,) if before else (self.after, self._earlier, self.before):
-            if layer and (boxes := layer.on(frame)) is not None:
-                return layer, boxes.above(self.threshold_of(layer))
+        for layer in (self.before,) if before else (self.after, *self._earlier, self.before):
+            if layer and (boxes := self.passing(layer, frame)) is not None:
+                return layer, boxes
         return None, None
+
+    def passing(self, layer: Layer, frame: int) -> Boxes | None:
+        boxes = layer.on(frame)
+        return None if boxes is None else boxes.above(self.threshold_of(layer))
 
     def both_on(self, frame: int) -> tuple[Boxes, Boxes] | None:
         (_, before), (layer, after) = self.on(frame, before=True), self.on(frame)
@@ -116,7 +120,8 @@ class Detections(QObject):
         self.loading.submit(work, self._loaded, "Loading the detector")
 
     def use(self, after: Layer | None) -> None:
-        self._earlier, self.after = self.after if after else None, after
+        fullest = sorted(self._earlier, key=lambda layer: -sum(map(len, layer.store.done)))[:1]
+        self._earlier, self.after = [self.after, *fullest] if after and self.after else [], after
         self.filling.cancel()
         self.replaced.emit()
         self.threshold_changed.emit()

@@ -7,10 +7,12 @@ from PySide6.QtCore import QObject, Signal
 
 from workbench.core.boxes import NONE, Boxes
 from workbench.core.pairs import touches
+from workbench.core.progress import Progress
+from workbench.core.suppress import leaders
 from workbench.gui.jobs import Job
 from workbench.gui.state.detections import Detections
 from workbench.gui.state.labelling import Labelling
-from workbench.gui.state.overview import Overview
+from workbench.gui.state.overview import Overview, Survey
 from workbench.gui.state.player import Player
 from workbench.gui.state.review import Review
 from workbench.project import edits
@@ -38,11 +40,10 @@ class Guide(QObject):
         self._review, self._player, self._video = review, player, video
         self.asking = False
         self._passed = Boxes.of()  # questions that were put already
-        self.movers = Job(self)
-        self._movers_frame = 0
+        self._doubting, self._doubted_frame = Job(self), 0
         review.selected.connect(self.stop)
         review.judged.connect(self._answered)
-        review.changed.connect(self._point_out_movers)
+        review.changed.connect(self._point_out_doubts)
 
     @property
     def checking(self) -> bool:
@@ -99,9 +100,25 @@ class Guide(QObject):
         if self.asking:
             self.ask()
 
-    def _point_out_movers(self) -> None:
+    def _point_out_doubts(self) -> None:
         frame, shown, layer = self._review.frame, self._review.shown, self._detections.before
-        if self.checking and frame != self._movers_frame and shown is not None and layer:
-            self._movers_frame, video = frame, self._video
+        if not (self.checking and frame != self._doubted_frame and shown is not None and layer):
+            return
+        shown = Boxes.join([shown, self._review.disputed])
+        self._doubted_frame, video, survey = frame, self._video, self._overview.survey
+
+        def work(progress: Progress) -> Boxes:
+            weak = _weak_spots(survey, frame, shown) if survey else Boxes.of()
             least = layer.detector.least_height(video.size[1])
-            self.movers.submit(lambda _: unboxed_movers(video, frame, shown, least), self._review.set_doubts)
+            return Boxes.join([weak, unboxed_movers(video, frame, Boxes.join([shown, weak]), least)])
+
+        self._doubting.submit(work, self._review.set_doubts)
+
+
+def _weak_spots(survey: Survey, frame: int, shown: Boxes) -> Boxes:
+    """Where tracklets that are found on other frames, or are likely misses, have no box on this one."""
+    likely = (survey.is_shown | survey.is_miss) & (survey.verdict == NONE) | (survey.verdict == Kind.OBJECT)
+    here = survey.tracks.between(frame, frame)
+    ranked = Boxes.join([shown, here[np.isin(here.track, survey.boxes.track[likely])].best_first()])
+    apart = leaders(ranked.xywh, max_iou=0.3, max_covered=0.6) == np.arange(len(ranked))
+    return ranked[len(shown) :][apart[len(shown) :]]

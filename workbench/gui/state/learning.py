@@ -16,13 +16,13 @@ from workbench.evaluation.curve import Curve
 from workbench.gui.jobs import Job, Recompute
 from workbench.gui.state.detections import Detections, Layer, load_layer
 from workbench.gui.state.labelling import Labelling
-from workbench.gui.state.player import Player
 from workbench.project.adapt import Adaptation, Adapter
 from workbench.project.comparison import base_curve
 from workbench.project.detections import DetectionStore
 from workbench.project.runs import Run
 from workbench.video.base import Video
 
+_LEAST_OBJECTS = 3  # fewer make no curve, only a figure that alarms or flatters
 _PAUSE_MS = 150  # after a verdict, in case another follows at once
 
 
@@ -37,16 +37,18 @@ class Curves:
     def in_use(self) -> Curve | None:
         return self.after or self.before
 
+    @property
+    def drawable(self) -> bool:
+        return self.in_use is not None and self.in_use.support.objects >= _LEAST_OBJECTS
+
 
 class Learning(QObject):
     changed = Signal()
     _previewed = Signal(object, object)
 
-    def __init__(
-        self, labelling: Labelling, detections: Detections, player: Player, video: Video, parent: QObject
-    ) -> None:
+    def __init__(self, labelling: Labelling, detections: Detections, video: Video, parent: QObject) -> None:
         super().__init__(parent)
-        self._labelling, self._detections, self._player, self._video = labelling, detections, player, video
+        self._labelling, self._detections, self._video = labelling, detections, video
         self._project = labelling.project
         self.automatic = True
         self.run = next((run for run in self.runs if run.id == self._project.settings.run), None)
@@ -63,7 +65,6 @@ class Learning(QObject):
         labelling.changed.connect(self._labels_changed)
         detections.tracked.connect(self._measuring.soon)
         detections.replaced.connect(self._catch_up)
-        player.shown.connect(self._catch_up)
 
     @property
     def curves(self) -> Curves:
@@ -122,8 +123,7 @@ class Learning(QObject):
         self._catch_up()
 
     def _catch_up(self) -> None:
-        # The boxes must hold still while the user works through check frames.
-        if self._owed and self.automatic and self._player.frame not in self._labelling.marks.pending_checks:
+        if self._owed and self.automatic:
             self.job.soon()
 
     def _begin(self) -> None:

@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, Signal
 from workbench.core.boxes import NONE, Boxes
 from workbench.core.pairs import touches
 from workbench.evaluation.matching import in_regions
-from workbench.gui.state.detections import Detections
+from workbench.gui.state.detections import Detections, Layer
 from workbench.gui.state.labelling import Labelling, known
 from workbench.gui.state.player import Player
 from workbench.gui.state.shapes import Look, Shape, frame_shapes, label_shapes, plain_shapes
@@ -45,7 +45,9 @@ class Review(QObject):
         self.trails = True
         self.shapes: list[Shape] = []
         self.shown: Boxes | None = None  # this frame's detections over the threshold; None until detected
-        self.doubts = _NOTHING  # moving things with no box
+        self.layer: Layer | None = None  # where they came from
+        self._pinned: tuple[int, Layer] | None = None
+        self.disputed = self._doubts = _NOTHING  # on a check frame: for the user to decide
         self.hover: Shape | None = None
         self.selection = _NOTHING  # a box of each selected tracklet, on any frame
         self.own: Shape | None = None  # or a drawn or imported box
@@ -75,7 +77,7 @@ class Review(QObject):
         self.refresh()
 
     def set_doubts(self, boxes: Boxes) -> None:
-        self.doubts = boxes
+        self._doubts = boxes
         self.refresh()
 
     def set_hover(self, shape: Shape | None) -> None:
@@ -103,16 +105,17 @@ class Review(QObject):
 
     def refresh(self) -> None:
         frame, marks = self.frame, self._labelling.on(self.frame)
-        layer, found = self._detections.on(frame, before=self.before_held)
+        self.layer, found, self.disputed = self._detections_on(frame)
         self.shown = None if found is None else self._outside_regions(found[:_MOST_BOXES])
-        poses = layer.detector.card.poses if layer else ()
+        poses = self.layer.detector.card.poses if self.layer else ()
         carried = self._labelling.marks.between_keyframes.on(frame)
         shapes = frame_shapes(marks, carried, self.shown or _NOTHING, poses)
         if self.comparing and not self.before_held:
             shapes = self._with_changes(shapes)
-        if len(self.doubts) and self.doubts.frame[0] == frame:
-            doubts, boxed = self._outside_regions(self.doubts), Boxes.join(shape.box for shape in shapes)
-            shapes += plain_shapes(doubts[partners(doubts, boxed, 0.2) == NONE], Look.DOUBT)
+        if frame in self._labelling.marks.pending_checks:
+            doubts = self._outside_regions(Boxes.join([self.disputed, self._doubts.on(frame)]))
+            boxed = Boxes.join(shape.box for shape in shapes)
+            shapes += plain_shapes(doubts[partners(doubts, boxed) == NONE], Look.DOUBT)
         self.current = self._selected_among(shapes)
         if not self.current and len(self.selection) == 1:
             self.current = plain_shapes(self._selected_here(), Look.DOUBT)
@@ -149,7 +152,7 @@ class Review(QObject):
             self.select_shape(shape)
         elif shape.look is Look.DOUBT and shape in self.current:
             self.judge(Kind.OBJECT, shape)
-        elif shape.look is Look.DOUBT:  # a rough box round some movement, ready to be adjusted
+        elif shape.look is Look.DOUBT:  # only a guess, so it is left ready to be adjusted
             self.draw(shape.xywh)
         else:
             self.judge(None if shape.look is Look.FALSE_ALARM else Kind.REJECT, shape)
@@ -223,6 +226,24 @@ class Review(QObject):
         if not shape:
             self.hinted.emit("Point at a box or select one first.")
         return shape
+
+    def _detections_on(self, frame: int) -> tuple[Layer | None, Boxes | None, Boxes]:
+        """The detector, its boxes, and any boxes that are in dispute.
+
+        On an open check frame the boxes hold still, however the detector adapts meanwhile. Only those on
+        which before and after agree are filled in: a hasty check must not flatter either.
+        """
+        detections = self._detections
+        layer, found = detections.on(frame, before=self.before_held)
+        if not layer or self.before_held or frame not in self._labelling.marks.pending_checks:
+            return layer, found, _NOTHING
+        if not self._pinned or self._pinned[0] != frame:
+            self._pinned = frame, layer
+        old, new = detections.on(frame, before=True)[1], detections.passing(self._pinned[1], frame)
+        if old is None or new is None:
+            return None, None, _NOTHING
+        agreed = partners(new, old) != NONE
+        return self._pinned[1], new[agreed], Boxes.join([new[~agreed], old[partners(old, new) == NONE]])
 
     def _target(self) -> Shape | None:
         if len(self.selection) > 1:

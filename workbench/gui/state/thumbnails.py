@@ -70,8 +70,10 @@ def _thumbnail(image: np.ndarray, xywh: np.ndarray) -> QImage:
     """The box with some of its surroundings, dimmed so that the box's fit can be judged."""
     size = np.array(Thumbnails.SIZE)
     scale = 1 / (_MARGIN * max(*(xywh[2:] / size), 0.02))
-    shift = size / 2 - (xywh[:2] + xywh[2:] / 2) * scale
-    cut = cv2.warpAffine(image, np.array([[scale, 0, shift[0]], [0, scale, shift[1]]]), Thumbnails.SIZE)
+    # Sampled at twice the size and then halved, or a tall box would come out grainy.
+    shift = size - (xywh[:2] + xywh[2:] / 2) * 2 * scale
+    warp = np.array([[2 * scale, 0, shift[0]], [0, 2 * scale, shift[1]]])
+    cut = cv2.resize(cv2.warpAffine(image, warp, (2 * size).tolist()), Thumbnails.SIZE)
     left, top = np.round(size / 2 - xywh[2:] * scale / 2).astype(int)
     shown = cv2.convertScaleAbs(cut, alpha=0.55)
     shown[top:-top, left:-left] = cut[top:-top, left:-left]

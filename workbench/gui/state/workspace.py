@@ -35,17 +35,18 @@ class Workspace(QObject):
         self.overview = Overview(self.labelling, self.detections, self.player, self)
         self.review = Review(self.labelling, self.detections, self.player, self)
         self.guide = Guide(self.labelling, self.detections, self.overview, self.review, self.player, video)
-        self.learning = Learning(self.labelling, self.detections, self.player, video, self)
+        self.learning = Learning(self.labelling, self.detections, video, self)
         self.findings = Findings(self.labelling, self.detections, self)
         self.thumbnails = Thumbnails(video, self)
         self.files = Job(self)  # imports and exports
         self.indexing = Job(self)
         self._damage_told = 0
-        self._keeping = QTimer(self, singleShot=True, interval=400)
-        self._keeping.timeout.connect(self.keep_threshold)
+        self._keeping = QTimer(self, singleShot=True, interval=1500)
+        self._keeping.timeout.connect(self.keep_place)
         self._ending = QTimer(self, interval=10)
         self._ending.timeout.connect(self.finish_closing)
         self.detections.threshold_changed.connect(self._keeping.start)
+        self.player.moved.connect(self._keeping.start)
         self.labelling.failed.connect(self.failed)
         self.labelling.edited.connect(self.told)
         self.review.hinted.connect(self.told)
@@ -73,9 +74,7 @@ class Workspace(QObject):
     def close(self) -> None:
         """Stops all work, without waiting for it. The project stays open for its owner, until `closed`."""
         self.player.set_playing(False)
-        self.keep_threshold()
-        if self.player.frame != self.project.settings.playhead:
-            self.labelling.store(playhead=self.player.frame)
+        self.keep_place()
         for job in self.findChildren(Job):
             job.close()
         for timer in self.findChildren(QTimer):
@@ -117,19 +116,24 @@ class Workspace(QObject):
     def frame_note(self) -> str:
         """What to know about the frame on show."""
         review, detections = self.review, self.detections
-        layer, _ = detections.on(review.frame, review.before_held)
         notes = {
-            "Searching…": layer is None,
-            "Before adaptation": detections.after is not None and layer is detections.before,
+            "Searching…": review.layer is None,
+            "Before adaptation": detections.after is not None and review.layer is detections.before,
             "Check frame": self.labelling.is_marked(review.frame, Kind.CHECK),
             "Labelled in full": self.labelling.is_marked(review.frame, Kind.COMPLETE),
             "Pruned": self.labelling.is_marked(review.frame, Kind.PRUNED),
         }
         return " · ".join(note for note, holds in notes.items() if holds)
 
-    def keep_threshold(self) -> None:
-        if self.detections.chosen_threshold != self.project.settings.threshold:
-            self.labelling.store(threshold=self.detections.chosen_threshold)
+    def keep_place(self) -> None:
+        """Stores the playhead and the threshold, which change too often to be stored at each step."""
+        settings, frame, threshold = (
+            self.project.settings,
+            self.player.frame,
+            self.detections.chosen_threshold,
+        )
+        if (frame, threshold) != (settings.playhead, settings.threshold):
+            self.labelling.store(playhead=frame, threshold=threshold)
 
     def _tell_damage(self) -> None:
         if len(damage := self.video.damage or self._viewing.damage) > self._damage_told:

@@ -32,7 +32,7 @@ _LEAST_SIDE = 3
 _MOVE = (True, True, True, True)
 _Edges = tuple[bool, bool, bool, bool]  # left, top, right, bottom
 _Cursor = Qt.CursorShape
-_CLICK_HINTS = {Look.FALSE_ALARM: "Click to take back", Look.DOUBT: "Click if it is one"}
+_CLICK_HINTS = {Look.FALSE_ALARM: "Click to take back", Look.DOUBT: "Click if it is real"}
 
 
 @dataclass
@@ -157,8 +157,7 @@ class Canvas(QWidget):
             self._draw_shapes(painter)
             self._draw_pointer(painter)
             if note := self._workspace.frame_note():
-                corner = self.view.whole().intersected(QRectF(self.rect())).topLeft()
-                draw_pill(painter, corner + QPointF(8, 8), note, QRectF(self.rect()))
+                draw_pill(painter, QPointF(5, self.height()), note, QRectF(self.rect()))
 
     def _draw_picture(self, painter: QPainter) -> None:
         assert self._player.picture
@@ -199,6 +198,8 @@ class Canvas(QWidget):
             if dragged and dragged.edges and shape is dragged.shape:
                 continue
             area, text, chosen = self.view.rect(shape.xywh), shape.text, shape in review.current
+            if not area.intersects(self.rect()):
+                continue
             if shape.look is Look.DETECTION and (chosen or shape is review.hover):
                 text = f"{text} {shape.box.score[0]:.2f}".strip()
             draw_box(painter, area, shape.look, text, shape is review.hover)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from workbench.core.boxes import Boxes
@@ -46,14 +46,17 @@ class ChangesView(QWidget):
         self.kind.setAccessibleName("Kind of change")
         self.kind.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.kind.setObjectName("kinds")
+        self.kind.setIconSize(QSize(14, 14))
+        height = self.fontMetrics().height() + 8
         for finding in Finding:
             style = STYLES[finding.look]
-            QListWidgetItem(
+            item = QListWidgetItem(
                 icon(style.glyph or "square-outline", style.colour.name()), finding.title, self.kind
             )
+            item.setSizeHint(QSize(0, height))
         self.kind.setCurrentRow(0)
         self.kind.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.kind.setFixedHeight(len(Finding) * (max(self.fontMetrics().height(), 16) + 6) + 2)
+        self.kind.setFixedHeight(len(Finding) * height + 2)
         self.grid = TileGrid(workspace, "Changes")
         self._meaning = label("", "small", wrap=True)
         self._shown: object = None

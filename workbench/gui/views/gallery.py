@@ -70,7 +70,7 @@ class _TrackletTiles:
         seconds = (self.survey.last[leader] - self.survey.first[leader] + 1) / self.fps
         length = (
             f"{seconds:.1f}s"
-            if seconds < 10
+            if seconds < 9.9
             else f"{seconds:.0f}s"
             if seconds < 100
             else f"{seconds / 60:.0f}m"

@@ -140,7 +140,7 @@ class Panel(QWidget):
         self.message.setText(learning.message)
         self.message.setVisible(bool(learning.message))
         scores = [f"{curve.ap:.3f}" for curve in (learning.curves.before, learning.curves.after) if curve]
-        self.gain.setText(f"AP {' → '.join(scores)}" if scores else "")
+        self.gain.setText(f"AP {' → '.join(scores)}" if learning.curves.drawable else "")
         self._show_changes()
 
     def _source_words(self) -> str:
@@ -177,4 +177,8 @@ class Panel(QWidget):
         report = self._workspace.findings.report
         self.changes.setVisible(self._workspace.detections.after is not None)
         lost, gained, removed = map(report.count, (Finding.LOST, Finding.GAINED, Finding.REMOVED))
-        self.changes.setText(f"{lost:,} lost · {gained:,} gained · {counted(removed, 'false alarm')} gone")
+        known = f"{lost:,} lost · {gained:,} gained · {counted(removed, 'false alarm')} gone"
+        unjudged = (
+            f"{report.count(Finding.NEW):,} new and {report.count(Finding.GONE):,} gone: see what changed"
+        )
+        self.changes.setText(known if lost or gained or removed else unjudged)

@@ -161,7 +161,7 @@ class PrecisionPlot(Plot):
 
 def _first_slip(curve: Curve) -> float:
     """The recall up to which the curve is flat, so not worth the room."""
-    return min(curve.recall_at(0.98), curve.max_recall - 0.1)
+    return curve.recall_at(0.98)
 
 
 def _knee(curve: Curve) -> float:

@@ -83,8 +83,8 @@ class Prompt(QFrame):
             return f"Is this {'an' if name[:1] in 'aeiou' else 'a'} {name}?", answers
         if guide.checking:
             left = len(self._workspace.labelling.marks.pending_checks)
-            words = f"{left} to check. Click false alarms away and draw all that is missed. ? marks movement."
-            return words, {"complete": "All correct now", "check_frame": "Later"}
+            words = f"{left} to go. Click false alarms away. Click a ? if it is real, and draw any others."
+            return words, {"complete": "All boxed", "check_frame": "Later"}
         if review.own:
             if review.own.look is Look.IGNORED:
                 return "Whatever lies in here counts neither way.", {"delete": "Delete"}

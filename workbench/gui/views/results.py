@@ -69,7 +69,7 @@ class Results(QWidget):
 
     def _draw(self) -> None:
         curves = self._learning.curves
-        page = self.plot if curves.in_use else self._empty
+        page = self.plot if curves.drawable else self._empty
         self._pages.setCurrentWidget(page)
         if isinstance(page, ClicksPlot):
             scored = [
@@ -88,7 +88,8 @@ class Results(QWidget):
         self._show_point()
 
     def _show_point(self) -> None:
-        curve, threshold = self._learning.curves.in_use, self._detections.threshold
+        curves, threshold = self._learning.curves, self._detections.threshold
+        curve = curves.in_use if curves.drawable else None
         point, per_hour = curve and curve.at(threshold), self._workspace.findings.report.per_hour
         if isinstance(page := self._pages.currentWidget(), PrecisionPlot):
             page.show_threshold(threshold)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
@@ -47,6 +47,7 @@ class StartPage(QWidget):
             steps.addWidget(framed(card, "card"), 1)
         self._recent_title = label("Recent projects", "heading")
         self.recent = QListWidget()
+        self.recent.setIconSize(QSize(16, 16))
         self.recent.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.recent.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.recent.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
