@@ -100,6 +100,14 @@ class Boxes:
         return replace(self, xywh=with_aspect(self.xywh, aspect))
 
 
+def clipped(xywh: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """The part of each box that is inside a picture of that width and height; a pixel at the least."""
+    limit = np.array(size, xywh.dtype)
+    corner = np.minimum(np.maximum(xywh[:, :2], 0), limit - 1)
+    extent = np.minimum(xywh[:, 2:] - (corner - xywh[:, :2]), limit - corner)
+    return np.concatenate([corner, np.maximum(extent, 1)], axis=1)
+
+
 def with_aspect(xywh: np.ndarray, aspect: float) -> np.ndarray:
     changed = xywh.copy()
     changed[:, 2] = aspect * xywh[:, 3]

@@ -1,4 +1,4 @@
-"""Labels for the surveyed frames: the user's where there are any, and elsewhere what the tracklets bear out."""
+"""Labels for the surveyed frames: the user's where there are any, and elsewhere what tracklets bear out."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ from workbench.tracking.tracklets import Tracklets, fill_gaps, smooth
 
 SAME_BOX = 0.6  # IoU at which a label is a label on that detection
 _SURE, _DOUBTFUL = 0.0, -2.0  # logits, as a tracklet's mean
+_TRAVELS = 0.15  # of its own height
 
 
 class Annotation(NamedTuple):
@@ -46,7 +47,9 @@ def spread_verdicts(tracked: Boxes, labels: Labels, aspect: float) -> Judged:
         for marks in (labels.objects, labels.rejects)
     )
     evident = (
-        (tracklets.mean_score > 1) & (tracklets.travel > 0.5) & (tracklets.share(no) * tracklets.count < 1.5)
+        (tracklets.mean_score > _SURE)
+        & (tracklets.travel > _TRAVELS)
+        & (tracklets.share(no) * tracklets.count < 1.5)
     )
     no &= ~evident[tracklets.index] & ~yes
     # Tracklets lie far apart on this line, so the nearest verdict is on the same one if there is any.
@@ -71,11 +74,11 @@ def annotate(tracked: Boxes, survey: Survey, labels: Labels, fps: float, aspect:
     sure = tracked[
         (moving & (tracked.score > 1) & ~judged.rejected) | (judged.confirmed & (tracked.score > 0))
     ]
-    ground = _ground(sure)
+    ground = _ground(sure[~_is_cut(sure, survey)])
     mean = Tracklets.of(tracked.with_columns(score=tracked.score - ground.cost(tracked.xywh))).mean_score[
         tracklets.index
     ]
-    real = ((moving & (mean > _SURE)) | judged.confirmed) & ~judged.rejected
+    real = moving & ((mean > _SURE) | (judged.confirmed & (mean > _DOUBTFUL))) & ~judged.rejected
     objects = tracked[real].with_columns(score=np.clip(0.5 + (mean[real] + tracked.score[real]) / 8, 0.2, 1))
     gaps = fill_gaps(objects)
     objects = smooth(Boxes.join([objects, gaps.with_columns(score=0.2)]), max(1, round(0.3 * fps))).on(frames)
@@ -88,9 +91,19 @@ def annotate(tracked: Boxes, survey: Survey, labels: Labels, fps: float, aspect:
 
     objects = Boxes.join([where_unlabelled(objects), labels.objects.on(frames).with_columns(score=1)])
     objects = objects[~in_regions(objects, labels) & (objects.xywh[:, 2:] >= 2).all(axis=1)]
-    unsure = Boxes.join([where_unlabelled(unsure), labels.ignored.on(frames)])
+    # An object that is part of the background is a fixture: it would teach that nothing is something.
+    unfit = (survey.shares(objects) < LEAST_CHANGE) | _is_cut(objects, survey)
+    objects, aside = objects[~unfit], objects[unfit]
+    unsure = Boxes.join([where_unlabelled(unsure), labels.ignored.on(frames), aside])
     false_alarms = tracked[surveyed & judged.rejected]
     return Annotation(objects, unsure, false_alarms, _ground(objects[objects.score > 0.3]))
+
+
+def _is_cut(boxes: Boxes, survey: Survey) -> np.ndarray:
+    """A box that ends at the top or bottom edge does not say how tall its object is."""
+    top, height = boxes.xywh[:, 1], boxes.height
+    slack = 1.5 + 0.015 * height
+    return (np.abs(top) < slack) | (np.abs(top + height - survey.background.size[1]) < slack)
 
 
 def _ground(boxes: Boxes) -> Ground:

@@ -25,7 +25,11 @@ from workbench.detectors.cascade.window import Window
 from workbench.detectors.scene.observer import fitting_features, generic_opinion
 from workbench.detectors.scene.sighting import changed_levels
 
-Y = dict(trees=192, depth=3, rate=0.1, cue=4.0, ridge=3000.0, user=3.0, start=0.5, mirror=True)
+_BOOSTING = BoostSettings(trees=192, depth=3, rate=0.1, candidates=160, sample=3000)
+_CUE_ODDS = 4.0  # how much more often a cue is tried than a channel, which the cascade has used already
+_USER_WEIGHT = 3.0
+_TRUST_IN_CASCADE = 0.8  # under 1, so that the trees also learn what it already gets right
+_RIDGE = 1e5  # heavy: a few people's boxes say little about the next person's
 _OBJECT, _BACKGROUND = 0.62, 0.42  # IoU above and below which a window is one or the other
 _MOST_WINDOWS = 20_000
 
@@ -86,7 +90,7 @@ def gather(
         features = crop_features(window, sighting.pyramid, windows, sighting.cues)
         fitted, logits = generic_opinion(cascade, features, windows)
         return Lessons(
-            features, logits, fitted, targets, overlap, importance * (Y["user"] if is_complete else 1)
+            features, logits, fitted, targets, overlap, importance * (_USER_WEIGHT if is_complete else 1)
         )
 
     found = thread_map(lessons_of, progress.over(survey.sightings), threads)
@@ -99,15 +103,14 @@ def fit_trees(lessons: Lessons, seed: int, threads: int, progress: Progress) -> 
     if min(is_object.sum(), (~is_object).sum()) < 20:
         raise NothingToLearn("Too little moves through this footage to learn the camera from.")
     shape = lessons.features.shape[1:]
-    odds = np.where(np.arange(shape[0]) >= shape[0] - 2 * CUES, Y["cue"], 1.0)
-    settings = BoostSettings(Y["trees"], Y["depth"], Y["rate"], candidates=160, sample=3000)
+    odds = np.where(np.arange(shape[0]) >= shape[0] - 2 * CUES, _CUE_ODDS, 1.0)
     columns, rng = as_columns([lessons.features[clear]]), np.random.default_rng(seed)
-    start = Y["start"] * lessons.logits[clear] / 2
+    start = _TRUST_IN_CASCADE * lessons.logits[clear] / 2
     return boost(
         columns,
         is_object,
         feature_pairs(shape, odds),
-        settings,
+        _BOOSTING,
         rng,
         threads,
         progress,
@@ -121,5 +124,5 @@ def fit_boxes(lessons: Lessons, seed: int) -> Regression:
     odds = lessons.importance[near] / lessons.importance[near].sum()
     rows = np.random.default_rng(seed).choice(near, 6000, p=odds)
     return Regression.fit(
-        fitting_features(lessons.features)[rows], lessons.boxes[rows], lessons.targets[rows], Y["ridge"]
+        fitting_features(lessons.features)[rows], lessons.boxes[rows], lessons.targets[rows], _RIDGE
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,14 +12,14 @@ from workbench.core.boxes import Boxes
 from workbench.core.progress import Progress
 from workbench.core.threads import thread_map
 from workbench.detectors.cascade.pyramid import Pyramid
-from workbench.detectors.scene.background import Background
+from workbench.detectors.scene.background import Background, box_mask
 from workbench.detectors.scene.sighting import Sighting
 
 LEAST_FRAMES = 20
 _SPREAD_FRAMES = 64
 _LABELLED_FRAMES = 40
 _MOST_PIXELS = 160_000_000  # in all the frames that are held at once
-_BLURRED = 22  # typical difference from the median, in grey levels, when the view moves
+_STEADY = 0.25
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,22 @@ def survey(evidence: Evidence, movers: Boxes, detail: float, progress: Progress)
     background = Background.of(pictures, hidden, (width, height), int(colours[0].shrink), detail)
     sightings = {number: Sighting.of(pyramids[number], background) for number in sorted(pyramids)}
     steady = {number: sighting for number, sighting in sightings.items() if sighting.glance.shows_scene}
-    if len(steady) < 0.6 * len(sightings) or np.median(background.noise) > _BLURRED:
+    if len(steady) < 0.6 * len(sightings) or _steadiness(pictures, hidden, background) < _STEADY:
         raise NothingToLearn(
-            "The camera moves, so there is no background to learn. The other methods do not need a fixed camera."
+            "The camera moves, so there is no background to learn. The other methods need none."
         )
     return Survey(background, steady)
+
+
+def _steadiness(pictures: np.ndarray, movers: list[np.ndarray], background: Background) -> float:
+    """The typical share of a frame's edges that are still there some time later.
+
+    The background cannot tell: under a moving camera it is a blur, with no edges to disagree.
+    """
+    lag, shares = max(1, len(pictures) // 4), []
+    for index in evenly(range(len(pictures) - lag), 9):
+        earlier = pictures[index].copy()
+        # As noise: where it is high, an edge is no landmark.
+        earlier[..., 3] = np.where(box_mask(movers[index] / background.shrink, earlier.shape[:2]), 255, 3)
+        shares.append(replace(background, picture=earlier).glance_shrunk(pictures[index + lag]).agreement)
+    return float(np.median(shares))

@@ -22,6 +22,8 @@ _CHUNK = 512  # cells whose gradients stay in the first-level cache
 _EVEN_BYTES = np.uint64(0x00FF00FF00FF00FF)
 
 kernel = njit(nogil=True, cache=True, error_model="numpy")
+# Called only by other kernels, which hold their code. Leaving out the wrappers shortens the first run.
+part = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)  # type: ignore[call-overload]
 
 
 def describe(
@@ -35,7 +37,10 @@ def describe(
     """
     own = plane_count(sharp, cues=False)
     features = np.empty((len(grids), plane_count(sharp, cues is not None), rows * columns), np.uint8)
-    grids = np.ascontiguousarray(grids, np.float64)
+    # Kernels rely on samples running left to right, whatever box a file or a caller has given.
+    grids = np.array(grids, np.float64, order="C")
+    grids[:, 2] = np.abs(grids[:, 2])
+    grids[~np.isfinite(grids)] = 0
     _describe(*pyramid.luma, *pyramid.colour, grids, rows, columns, sharp, features)
     if cues is not None:
         _describe_cues(*cues, grids, rows, columns, own, features)
@@ -103,7 +108,7 @@ def _describe_cues(
             _smooth(plane, columns, spare, features[index, first + cue])
 
 
-@kernel
+@part
 def _octave(layout: np.ndarray, shrink: float, step: float) -> tuple[int, int, int, float]:
     octave = 0
     while octave + 1 < len(layout) and step > _MAX_STEP * shrink:
@@ -112,7 +117,7 @@ def _octave(layout: np.ndarray, shrink: float, step: float) -> tuple[int, int, i
     return layout[octave, 0], layout[octave, 1], layout[octave, 2], shrink
 
 
-@kernel
+@part
 def _taps(start: float, step: float, count: int, size: int) -> np.ndarray:
     """For each sample along one axis: the two source pixels, and the second's weight out of 256."""
     taps = np.empty((3, count), np.uint32)
@@ -125,7 +130,7 @@ def _taps(start: float, step: float, count: int, size: int) -> np.ndarray:
     return taps
 
 
-@kernel
+@part
 def _mix(first: int, second: int, weight: int) -> np.uint64:
     """Interpolates four bytes at once, each held in 16 bits of a 64-bit word."""
     share = np.uint64(weight)
@@ -133,18 +138,18 @@ def _mix(first: int, second: int, weight: int) -> np.uint64:
     return ((total + np.uint64(0x0080008000800080)) >> np.uint64(8)) & _EVEN_BYTES
 
 
-@kernel
+@part
 def _spread(word: int) -> np.uint64:
     """Four bytes into 16 bits each, in the order 0, 2, 1, 3. `_gather` undoes it."""
     return (np.uint64(word) | np.uint64(word) << np.uint64(24)) & _EVEN_BYTES
 
 
-@kernel
+@part
 def _gather(word: int) -> np.uint32:
     return np.uint32(np.uint64(word) | np.uint64(word) >> np.uint64(24))
 
 
-@kernel
+@part
 def _sample_luma(
     pixels: np.ndarray,
     layout: np.ndarray,
@@ -192,7 +197,7 @@ def _sample_luma(
                 )
 
 
-@kernel
+@part
 def _sample_cells(
     pixels: np.ndarray,
     layout: np.ndarray,
@@ -223,14 +228,14 @@ def _sample_cells(
             out[np.uint64(row * columns + column)] = _gather(mixed)
 
 
-@kernel
+@part
 def _take_byte(words: np.ndarray, byte: int, out: np.ndarray) -> None:
     shift = np.uint32(8 * byte & 24)
     for cell in range(len(words)):
         out[cell] = words[cell] >> shift
 
 
-@kernel
+@part
 def _unpack(packed: np.ndarray, columns: int, samples: np.ndarray) -> None:
     """`samples[4 * y + x]` gets that place of every cell, after a margin of one row of cells."""
     cells = packed.shape[1]
@@ -242,7 +247,7 @@ def _unpack(packed: np.ndarray, columns: int, samples: np.ndarray) -> None:
             samples[x, cells + columns + column] = samples[12 + x, cells + column]
 
 
-@kernel
+@part
 def _project(samples: np.ndarray, columns: int, projections: np.ndarray) -> None:
     """Per cell, the summed size of the gradient along each direction; last, the summed luma."""
     cells = projections.shape[1]
@@ -284,13 +289,13 @@ def _project(samples: np.ndarray, columns: int, projections: np.ndarray) -> None
             luma[cell] += plane[cell]
 
 
-@kernel
+@part
 def _byte(value: float) -> np.uint8:
     whole = np.int32(value)
     return np.uint8(min(max(whole, np.int32(0)), np.int32(255)))
 
 
-@kernel
+@part
 def _orient(projections: np.ndarray, columns: int, channels: np.ndarray) -> None:
     """Softly binned orientations, with no arctangent.
 
@@ -332,7 +337,7 @@ def _orient(projections: np.ndarray, columns: int, channels: np.ndarray) -> None
             out[cell] = _byte(np.sqrt(abs(bent) * gain[cell]))
 
 
-@kernel
+@part
 def _colour(words: np.ndarray, summed_luma: np.ndarray, channels: np.ndarray) -> None:
     luma, redness, blueness = channels[0], channels[1], channels[2]
     for cell in range(len(words)):
@@ -346,7 +351,7 @@ def _colour(words: np.ndarray, summed_luma: np.ndarray, channels: np.ndarray) ->
         blueness[cell] = _byte(np.float32(128) + (blue - (red + green) * np.float32(0.5)) * gain)
 
 
-@kernel
+@part
 def _smooth(plane: np.ndarray, columns: int, spare: np.ndarray, out: np.ndarray) -> None:
     """A [1 2 1] filter both ways. The first and last rows repeat, and the sides wrap round."""
     cells = len(plane)

@@ -7,11 +7,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from workbench.core.boxes import Boxes, with_aspect
+from workbench.core.boxes import Boxes, clipped, with_aspect
 from workbench.core.suppress import suppress
 from workbench.detectors.base import Card, Detector, Parts, Step
 from workbench.detectors.cascade.levels import all_levels
-from workbench.detectors.cascade.merge import SAME_OBJECT, merge, sigmoid
+from workbench.detectors.cascade.merge import SAME_OBJECT, chances, merge
 from workbench.detectors.cascade.offline import Offline
 from workbench.detectors.cascade.pyramid import Pyramid
 from workbench.detectors.cascade.stages import Proposer, Verifier
@@ -72,10 +72,10 @@ class CascadeDetector(Detector):
         return self.calibration[0] * scores + self.calibration[1]
 
     def merged(self, fitted: np.ndarray, scores: np.ndarray) -> Boxes:
-        """One frame's detections from its windows."""
+        """One frame's detections from its windows, not yet clipped to the picture."""
         alive = scores > REJECTED
         xywh, logits = merge(fitted[alive], self.logits(scores[alive]), self.verifier.window.aspect)
-        return Boxes.of(xywh, score=sigmoid(logits)).above(LEAST_SCORE)
+        return Boxes.of(xywh, score=chances(logits)).above(LEAST_SCORE)
 
     def with_table(
         self, table: np.ndarray, rejection: np.ndarray, calibration: tuple[float, float] | None = None
@@ -96,7 +96,8 @@ class CascadeDetector(Detector):
     def _begin(self) -> Step:
         def step(image: np.ndarray, number: int, time: float) -> Boxes:
             windows = self.windows(self.pyramid(image))
-            return self.merged(windows.fitted, windows.scores)
+            found = self.merged(windows.fitted, windows.scores)
+            return replace(found, xywh=clipped(found.xywh, (image.shape[1], image.shape[0])))
 
         return step
 

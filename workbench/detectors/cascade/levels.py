@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.detectors.cascade.channels import describe
-from workbench.detectors.cascade.pyramid import Octaves, Pyramid
+from workbench.detectors.cascade.pyramid import Pyramid
 from workbench.detectors.cascade.window import Window
 
 SCALE_STEP = 2 ** (1 / 4)  # coarse, since box regression makes up the difference
@@ -23,8 +23,8 @@ class Level(NamedTuple):
     rows: int
     columns: int
 
-    def planes(self, pyramid: Pyramid, cues: Octaves | None = None) -> np.ndarray:
-        return describe(pyramid, np.array([self[:3]]), self.rows, self.columns, False, cues)[0]
+    def planes(self, pyramid: Pyramid) -> np.ndarray:
+        return describe(pyramid, np.array([self[:3]]), self.rows, self.columns, sharp=False)[0]
 
     def grids(self, positions: np.ndarray) -> np.ndarray:
         """The windows that start at these flat positions, as (left, top, cell size)."""

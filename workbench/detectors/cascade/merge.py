@@ -8,6 +8,7 @@ from workbench.core.suppress import leaders
 
 SAME_OBJECT = 0.55  # IoU, at the window's shape, over which only the better box stays
 _LONE_COST = 3.0  # logits by which a runner-up may trail, and does if there is none
+_SURE = 6.0  # logit
 _INSIDE = 0.65  # share inside a better box from which a box may be only a part of that object
 _INSIDE_COST = 5.0  # logits for each unit of share beyond that
 
@@ -16,9 +17,14 @@ def sigmoid(logits: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(-np.clip(logits, -40, 40)))
 
 
-def logit(chances: np.ndarray) -> np.ndarray:
-    chances = np.clip(chances.astype(np.float64), 1e-6, 1 - 1e-6)
-    return np.log(chances / (1 - chances))
+def chances(logits: np.ndarray) -> np.ndarray:
+    """Scores for these logits. The surest are drawn in, so that `float32` keeps them in order."""
+    return sigmoid(np.where(logits > _SURE, _SURE + np.log1p(np.maximum(logits - _SURE, 0)), logits))
+
+
+def logit(scores: np.ndarray) -> np.ndarray:
+    scores = np.clip(scores.astype(np.float64), 1e-6, 1 - 1e-6)
+    return np.log(scores / (1 - scores))
 
 
 def merge(xywh: np.ndarray, logits: np.ndarray, aspect: float) -> tuple[np.ndarray, np.ndarray]:

@@ -18,7 +18,7 @@ from workbench.detectors.cascade.augment import View, upside_down, varied
 from workbench.detectors.cascade.channels import plane_count
 from workbench.detectors.cascade.detector import SMALLEST, proposal_limit
 from workbench.detectors.cascade.levels import Level, all_levels
-from workbench.detectors.cascade.pyramid import Octaves, Pyramid
+from workbench.detectors.cascade.pyramid import Pyramid
 from workbench.detectors.cascade.regression import moved
 from workbench.detectors.cascade.scan import ScanTrees, scan, windows_at
 from workbench.detectors.cascade.stages import Proposer, crop_features
@@ -131,7 +131,6 @@ def scan_objects(
     objects: np.ndarray,
     count: int,
     rng: np.random.Generator,
-    cues: Octaves | None = None,
 ) -> Samples:
     """For each object, `count` windows on the scan's own grids: the nearest, then others round it."""
     wanted = np.repeat(with_aspect(objects, window.aspect), count, axis=0)
@@ -139,7 +138,7 @@ def scan_objects(
     grids = window.grids(moved(wanted, rng.normal(0, 1, wanted.shape) * spread))
     nothing = np.empty((0, 4), np.float32)
     if not levels or not len(objects):
-        return Samples(_no_features(window, cues), nothing, nothing)
+        return Samples(_blank(window, 0), nothing, nothing)
     left, top, cell, rows, columns = np.array(levels).T
     column = np.clip(
         np.rint((grids[:, :1] + (grids[:, 2:] - cell) * window.columns / 2 - left) / cell),
@@ -156,13 +155,11 @@ def scan_objects(
     beyond = np.maximum(np.abs(middle - aim[:, None]).max(axis=2) / cell - 0.5, 0)
     best = (np.abs(np.log(grids[:, 2:] / cell)) + beyond / 4).argmin(axis=1)
     positions = (row * columns + column).astype(np.int64)[np.arange(len(best)), best]
-    features, boxes = None, np.empty_like(wanted)
+    features, boxes = _blank(window, len(wanted)), np.empty_like(wanted)
     for index in np.unique(best):
         here, level = best == index, levels[index]
-        found = windows_at(level.planes(pyramid, cues), positions[here], window)
-        features = np.empty((len(best), found.shape[1]), np.uint8) if features is None else features
-        features[here], boxes[here] = found, window.boxes(level.grids(positions[here]))
-    assert features is not None
+        features[here] = windows_at(level.planes(pyramid), positions[here], window)
+        boxes[here] = window.boxes(level.grids(positions[here]))
     return Samples(features, boxes, wanted)
 
 
@@ -174,13 +171,12 @@ def scan_background(
     is_background: Callable[[np.ndarray], np.ndarray],
     count: int,
     rng: np.random.Generator,
-    cues: Octaves | None = None,
 ) -> np.ndarray:
     """The features of up to `count` background windows that `trees` let through (or of any, with none)."""
     scan_trees = ScanTrees.of(trees, window) if trees else None
     planes, positions, scores = [], [], []
     for level in levels:
-        planes.append(level.planes(pyramid, cues))
+        planes.append(level.planes(pyramid))
         if scan_trees:
             alive, score = scan(planes[-1], scan_trees, window, peaks=True)
         else:
@@ -191,7 +187,7 @@ def scan_background(
             )
         positions.append(alive)
         scores.append(score)
-    found = [_no_features(window, cues)]
+    found = [_blank(window, 0)]
     if levels:
         owner = np.repeat(np.arange(len(levels)), list(map(len, positions)))
         boxes = window.boxes(
@@ -221,7 +217,7 @@ def jittered(objects: np.ndarray, aspect: float, spread: float, rng: np.random.G
 def crop_objects(
     pyramid: Pyramid, window: Window, objects: np.ndarray, proposals: np.ndarray, rng: np.random.Generator
 ) -> tuple[Samples, Samples]:
-    """Crops that show an object well (one jittered, and its best proposal), and looser ones to fit boxes on."""
+    """Crops that show each object well (one jittered, one proposed), and looser ones to fit boxes on."""
     overlaps = iou(with_aspect(objects, window.aspect), proposals)
     best = overlaps.argmax(axis=1) if overlaps.size else np.zeros(len(objects), int)
     matched = overlaps.max(axis=1, initial=0) > 0.65
@@ -234,5 +230,5 @@ def crop_objects(
     )
 
 
-def _no_features(window: Window, cues: Octaves | None) -> np.ndarray:
-    return np.empty((0, plane_count(False, cues is not None) * window.rows * window.columns), np.uint8)
+def _blank(window: Window, count: int) -> np.ndarray:
+    return np.empty((count, plane_count(sharp=False, cues=False) * window.rows * window.columns), np.uint8)

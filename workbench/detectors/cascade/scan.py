@@ -97,7 +97,7 @@ def _scan(
                 living = np.int16(0)
                 for index in range(len(chunk)):
                     living = np.int16(living + np.int16(chunk[index] != _DEAD))
-                count = living
+                count = int(living)
         end = kept
         if count:
             for index in range(len(chunk)):

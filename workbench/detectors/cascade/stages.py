@@ -37,9 +37,9 @@ class _Classifier:
         return Parts({name: self.window.model_dump()}, arrays)
 
     @classmethod
-    def from_parts(cls, parts: Parts, name: str, cues: bool = False) -> Self:
+    def from_parts(cls, parts: Parts, name: str) -> Self:
         window = Window.model_validate(parts.values[name])
-        count = plane_count(cls.sharp, cues) * window.rows * window.columns
+        count = plane_count(cls.sharp, cues=False) * window.rows * window.columns
         trees = Trees.from_arrays(parts.arrays, f"{name}.trees", count)
         return cls(window, trees, Regression.from_arrays(parts.arrays, f"{name}.regression", count))
 
@@ -89,8 +89,8 @@ class Proposer(_Classifier):
 class Verifier(_Classifier):
     sharp = True
 
-    def features(self, pyramid: Pyramid, xywh: np.ndarray, cues: Octaves | None = None) -> np.ndarray:
-        return crop_features(self.window, pyramid, xywh, cues)
+    def features(self, pyramid: Pyramid, xywh: np.ndarray) -> np.ndarray:
+        return crop_features(self.window, pyramid, xywh)
 
     def verify(self, pyramid: Pyramid, xywh: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each box's score (or REJECTED), and the box fitted to its object."""

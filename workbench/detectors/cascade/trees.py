@@ -30,9 +30,9 @@ class Trees:
         """The cell of each window in each tree, (windows, trees) uint8."""
         return _cells(flat(features), self.tests)
 
-    def scores(self, features: np.ndarray, start: np.ndarray | None = None) -> np.ndarray:
+    def scores(self, features: np.ndarray) -> np.ndarray:
         """Each window's sum, or REJECTED. Checks come after every STAGE trees, and after the last."""
-        total = np.zeros(len(features), np.float32) if start is None else start.astype(np.float32)
+        total = np.zeros(len(features), np.float32)
         _add_scores(flat(features), self.tests, self.table, self.rejection, total)
         return total
 

@@ -67,12 +67,7 @@ class Background:
 
         Where a spot is hardly ever free, what covers it is taken for background.
         """
-        hidden = np.zeros(pictures.shape[:3], bool)
-        for mask, boxes in zip(hidden, objects, strict=True):
-            margin = boxes[:, 3:] * (0.08, 0.04)
-            corners = np.column_stack([boxes[:, :2] - margin, boxes[:, :2] + boxes[:, 2:] + margin])
-            for left, top, right, bottom in np.maximum(np.rint(corners / shrink), 0).astype(int):
-                mask[top:bottom, left:right] = True
+        hidden = np.stack([box_mask(boxes / shrink, pictures.shape[1:3]) for boxes in objects])
         hidden &= hidden.mean(axis=0) < _MOSTLY_HIDDEN
         free = len(pictures) - hidden.sum(axis=0)
         masked = pictures.copy()
@@ -152,6 +147,15 @@ class Background:
         return cls((width, height), shrink, stride, picture)
 
 
+def box_mask(xywh: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """True inside the boxes and a little way round them."""
+    mask, margin = np.zeros(shape, bool), xywh[:, 3:] * (0.08, 0.04) + 1
+    corners = np.column_stack([xywh[:, :2] - margin, xywh[:, :2] + xywh[:, 2:] + margin])
+    for left, top, right, bottom in np.maximum(np.rint(corners), 0).astype(int):
+        mask[top:bottom, left:right] = True
+    return mask
+
+
 def _ranked(stack: np.ndarray, ranks: np.ndarray) -> np.ndarray:
     return _select(stack.reshape(len(stack), -1), ranks.astype(np.uint16).ravel()).reshape(ranks.shape)
 
@@ -182,7 +186,7 @@ def _shrunk_value(image: np.ndarray, shrink: int, x: int, y: int, plane: int) ->
     left, right = np.uint64(x * shrink + (shrink - 1) // 2), np.uint64(x * shrink + shrink // 2)
     top, bottom = np.uint64(y * shrink + (shrink - 1) // 2), np.uint64(y * shrink + shrink // 2)
     upper = image[top, left, plane] + image[top, right, plane]
-    return np.int64(upper + image[bottom, left, plane] + image[bottom, right, plane] + 2) >> 2
+    return int(upper + image[bottom, left, plane] + image[bottom, right, plane] + 2) >> 2
 
 
 @njit(nogil=True, cache=True)
@@ -236,7 +240,7 @@ def _agreement(
         x0, y0, x1, y1 = landmarks[index, 0], landmarks[index, 1], landmarks[index, 2], landmarks[index, 3]
         was = gain * (np.int64(picture[y1, x1, 1]) - np.int64(picture[y0, x0, 1]))
         now = _shrunk_value(image, shrink, x1, y1, 1) - _shrunk_value(image, shrink, x0, y0, 1)
-        same += abs(now - was) < 0.35 * abs(was)
+        same += int(abs(now - was) < 0.35 * abs(was))
     # With few landmarks, a bare scene has nothing to disagree with.
     return (same + 5) / (len(landmarks) + 5)
 
@@ -308,7 +312,7 @@ def _extent(
 
 @njit(nogil=True, cache=True, error_model="numpy")
 def _cues(frame: np.ndarray, background: np.ndarray, columns: int, light: np.ndarray) -> np.ndarray:
-    """Bytes of each word: changed or not; change of hue, which shadows lack; changed edges; lighter or darker."""
+    """A word's bytes: changed or not; change of hue, which shadows lack; new edges; lighter or darker."""
     count = len(frame)
     out = np.empty(count, np.uint32)
     lighter = np.zeros(count + 2 * columns, np.float32)

@@ -8,10 +8,10 @@ from typing import Self
 
 import numpy as np
 
-from workbench.core.boxes import Boxes
+from workbench.core.boxes import Boxes, clipped
 from workbench.detectors.base import Card, Detector, Parts, Step
 from workbench.detectors.cascade.detector import LEAST_SCORE, CascadeDetector
-from workbench.detectors.cascade.merge import sigmoid
+from workbench.detectors.cascade.merge import chances
 from workbench.detectors.checks import checked
 from workbench.detectors.scene.follow import Follower, memory_at
 from workbench.detectors.scene.observer import Look, Observer, Scored
@@ -31,6 +31,7 @@ class SceneDetector(Detector):
     observer: Observer
     verdicts: Verdicts
     fps: float
+    clips: bool = True  # False where the user's own boxes run on past the picture's edge
 
     @property
     def cascade(self) -> CascadeDetector | None:
@@ -75,7 +76,8 @@ class SceneDetector(Detector):
                 return seen
             logits = seen.logits + self.verdicts.sway(seen.xywh, seen.looks)
             xywh, logits = follower.step(seen.xywh, logits, number)
-            return Boxes.of(xywh, number, sigmoid(logits)).above(LEAST_SCORE)
+            xywh = clipped(xywh, self.observer.background.size) if self.clips else xywh
+            return Boxes.of(xywh, number, chances(logits)).above(LEAST_SCORE)
 
         return conclude
 
@@ -86,7 +88,9 @@ class SceneDetector(Detector):
     def to_parts(self) -> Parts:
         parts = self.observer.to_parts()
         own = {"scale": np.array(self.scale, np.float64), "fps": np.array([self.fps], np.float64)}
-        return Parts(parts.values, parts.arrays | self.verdicts.to_arrays() | own, self.inner)
+        return Parts(
+            parts.values | {"clips": self.clips}, parts.arrays | self.verdicts.to_arrays() | own, self.inner
+        )
 
     @classmethod
     def from_parts(cls, card: Card, parts: Parts) -> Self:
@@ -101,6 +105,7 @@ class SceneDetector(Detector):
             observer=Observer.from_parts(parts),
             verdicts=Verdicts.from_arrays(parts.arrays),
             fps=fps,
+            clips=bool(parts.values["clips"]),
         )
         if detector.cascade and detector.cascade.verifier.window != detector.observer.window:
             raise ValueError("the scene's window is not its cascade's")

@@ -8,8 +8,13 @@ import numpy as np
 from numba import njit
 
 _MOST_BOXES = 400
-# match IoU, birth logit, own share, position gain, size gain, coast cost, coast per second, hidden relief, newcomer cost
-P = np.array([0.4, -3.0, 0.5, 0.6, 0.35, 2.5, 4.0, 0.6, 0.5, 0.35, 4.0])
+_MATCH = 0.45  # IoU with a track's expected box
+_WORTH_FOLLOWING = -4.0  # logit
+_SURE = 3.0  # logit beyond which a track earns no more credit
+_OWN_SHARE = 0.35  # of a box's final logit; the rest is its track's
+_PLACE_GAIN, _SIZE_GAIN = 0.7, 0.35  # of a settled track, at 10 frames a second
+_MISS_COST, _MISS_COST_PER_SECOND = 2.5, 5.0  # logits
+_EXCUSED = 0.75  # of that cost, for a track wholly behind another object
 
 
 def memory_at(fps: float) -> int:
@@ -39,7 +44,7 @@ class Follower:
             self._past.append(rows[np.argsort(-logits, kind="stable")[:_MOST_BOXES]])
         if not self._past:
             return xywh, logits
-        rows = _follow(np.concatenate(self._past), number, self._fps, *self._size, self._aspect, P)
+        rows = _follow(np.concatenate(self._past), number, self._fps, *self._size, self._aspect)
         rows = rows[np.argsort(-rows[:, 4], kind="stable")]
         rows[:, :2] -= rows[:, 2:4] / 2
         return rows[:, :4].astype(np.float32), rows[:, 4]
@@ -61,80 +66,82 @@ def _overlap(
     return shared / (height * height + other * other - shared), shared / (height * height)
 
 
+@njit(nogil=True, cache=True, error_model="numpy", inline="always")
+def _expected(tracks: np.ndarray, track: int, frame: float) -> tuple[float, float]:
+    gap = frame - tracks[track, _FRAME]
+    return tracks[track, _X] + gap * tracks[track, _SPEED_X], tracks[track, _Y] + gap * tracks[
+        track, _SPEED_Y
+    ]
+
+
 @njit(nogil=True, cache=True, error_model="numpy")
-def _follow(
-    rows: np.ndarray, now: int, fps: float, width: int, height: int, aspect: float, P: np.ndarray
-) -> np.ndarray:
+def _best_track(tracks: np.ndarray, rows: np.ndarray, row: int, fps: float, aspect: float) -> int:
+    """The free track that fits a box best, strong and recent ones first; or -1."""
+    frame, best, most = rows[row, _FRAME], -1, -np.inf
+    for track in range(len(tracks)):
+        gap = frame - tracks[track, _FRAME]
+        if gap > 0:
+            x, y = _expected(tracks, track, frame)
+            fit = _overlap(x, y, tracks[track, _HEIGHT], rows, row, aspect)[0]
+            # Until its speed is known, a track may be further from its next box.
+            if fit > (_MATCH if tracks[track, _SEEN] > 1 else _MATCH / 2):
+                fit += 0.03 * min(tracks[track, _LOGIT], _SURE) - 0.3 * gap / fps
+                if fit > most:
+                    best, most = track, fit
+    return best
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def _update(state: np.ndarray, box: np.ndarray, fps: float) -> None:
+    """An alpha-beta filter, whose gains start as those of a least-squares line and then settle."""
+    gap, seen = box[_FRAME] - state[_FRAME], state[_SEEN] + 1
+    trust = 1 / (1 + 0.5 * max(min(state[_LOGIT], _SURE) - box[_LOGIT] - 1, 0.0))  # weak boxes move it little
+    pace = min(np.sqrt(10 * gap / fps), 1 / _PLACE_GAIN)
+    gain = trust * max(_PLACE_GAIN * pace, 2 * (2 * seen - 1) / (seen * (seen + 1)))
+    speed_gain = min(gain * gain / (2 - gain), max(6 / (seen * (seen + 1)), 2 * gap / fps))
+    size_gain = trust * max(1 / seen, _SIZE_GAIN * pace)
+    for axis in range(2):
+        expected = state[_X + axis] + gap * state[_SPEED_X + axis]
+        error = box[_X + axis] - expected
+        state[_X + axis] = expected + gain * error
+        state[_SPEED_X + axis] += speed_gain * error / gap / (1 + axis)  # up and down is more often noise
+        state[_WIDTH + axis] += size_gain * (box[_WIDTH + axis] - state[_WIDTH + axis])
+    state[_LOGIT] += max(1 / seen, min(1.0, 3 * gap / fps)) * (box[_LOGIT] - state[_LOGIT])
+    state[_FRAME], state[_SEEN], state[_OWN] = box[_FRAME], seen, box[_LOGIT]
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def _follow(rows: np.ndarray, now: int, fps: float, width: int, height: int, aspect: float) -> np.ndarray:
     """`rows` are (centre x, centre y, width, height, logit, frame), by frame and then best first."""
     tracks = np.zeros((len(rows), 10))
     count = 0
     for row in range(len(rows)):
-        frame, best, most = rows[row, _FRAME], -1, 0.0
-        if rows[row, _LOGIT] < P[1] and frame < now:
+        if rows[row, _LOGIT] < _WORTH_FOLLOWING and rows[row, _FRAME] < now:
             continue
-        for track in range(count):
-            gap = frame - tracks[track, _FRAME]
-            if gap > 0:
-                x = tracks[track, _X] + gap * tracks[track, _SPEED_X]
-                y = tracks[track, _Y] + gap * tracks[track, _SPEED_Y]
-                fit = _overlap(x, y, tracks[track, _HEIGHT], rows, row, aspect)[0]
-                # Until its speed is known, a track may be further from its next box.
-                if fit > (P[0] if tracks[track, _SEEN] > 1 else P[0] / 2):
-                    fit += 0.03 * min(tracks[track, _LOGIT], 3.0) - 0.3 * gap / fps + 1
-                    if fit > most:
-                        best, most = track, fit
-        if best < 0:
-            for column in range(6):
-                tracks[count, column] = rows[row, column]
-            tracks[count, _SEEN], tracks[count, _OWN] = 1, rows[row, _LOGIT]
-            count += 1
+        best = _best_track(tracks[:count], rows, row, fps, aspect)
+        if best >= 0:
+            _update(tracks[best], rows[row], fps)
             continue
-        state = tracks[best]
-        gap, seen = frame - state[_FRAME], state[_SEEN] + 1
-        # A weak box moves a strong track little.
-        doubt = 1 / (1 + P[9] * max(min(state[_LOGIT], P[10]) - rows[row, _LOGIT] - 1, 0.0))
-        settled = min(1.0, P[3] * (10 * gap / fps) ** 0.5)
-        gain = doubt * max(settled, 2 * (2 * seen - 1) / (seen * (seen + 1)))
-        for axis in range(2):
-            expected = state[_X + axis] + gap * state[_SPEED_X + axis]
-            error = rows[row, _X + axis] - expected
-            state[_X + axis] = expected + gain * error
-            state[_SPEED_X + axis] += (
-                min(gain * gain / (2 - gain), max(6 / (seen * (seen + 1)), 2 * gap / fps))
-                * error
-                / gap
-                * (1.0 if axis == 0 else 0.5)
-            )
-            state[_WIDTH + axis] += (
-                doubt
-                * max(1 / seen, P[4] * settled / P[3])
-                * (rows[row, _WIDTH + axis] - state[_WIDTH + axis])
-            )
-        state[_LOGIT] += max(1 / seen, min(1.0, 3 * gap / fps)) * (rows[row, _LOGIT] - state[_LOGIT])
-        state[_FRAME], state[_SEEN], state[_OWN] = frame, seen, rows[row, _LOGIT]
+        for column in range(rows.shape[1]):
+            tracks[count, column] = rows[row, column]
+        tracks[count, _SEEN], tracks[count, _OWN] = 1, rows[row, _LOGIT]
+        count += 1
     out = np.empty((count, 5))
     kept = 0
     for track in range(count):
         state = tracks[track]
-        gap = now - state[_FRAME]
-        x, y = state[_X] + gap * state[_SPEED_X], state[_Y] + gap * state[_SPEED_Y]
-        logit = P[2] * state[_OWN] + (1 - P[2]) * state[_LOGIT] - P[8] / state[_SEEN]
-        if gap:
+        x, y = _expected(tracks, track, now)
+        logit = _OWN_SHARE * state[_OWN] + (1 - _OWN_SHARE) * state[_LOGIT] - 0.5 / state[_SEEN]
+        if state[_FRAME] < now:
+            if state[_SEEN] < 3 or not (0 < x < width and 0 < y < height):
+                continue
             hidden = 0.0
             for other in range(count):
                 if tracks[other, _FRAME] == now and tracks[other, _LOGIT] > 0:
                     hidden = max(hidden, _overlap(x, y, state[_HEIGHT], tracks, other, aspect)[1])
-            logit = (
-                min(state[_LOGIT], P[10]) - (P[5] + P[6] * gap / fps) * (1 - P[7] * hidden) - 4 / state[_SEEN]
-            )
-            if state[_SEEN] < 3 or not (0 < x < width and 0 < y < height):
-                continue
-        out[kept, 0], out[kept, 1], out[kept, 2], out[kept, 3], out[kept, 4] = (
-            x,
-            y,
-            state[_WIDTH],
-            state[_HEIGHT],
-            logit,
-        )
+            cost = _MISS_COST + _MISS_COST_PER_SECOND * (now - state[_FRAME]) / fps
+            logit = min(state[_LOGIT], _SURE) - cost * (1 - _EXCUSED * hidden) - 4 / state[_SEEN]
+        out[kept, _X], out[kept, _Y], out[kept, _LOGIT] = x, y, logit
+        out[kept, _WIDTH], out[kept, _HEIGHT] = state[_WIDTH], state[_HEIGHT]
         kept += 1
     return out[:kept]

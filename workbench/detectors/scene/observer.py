@@ -14,7 +14,7 @@ from workbench.core.suppress import suppress
 from workbench.detectors.base import Parts
 from workbench.detectors.cascade.channels import CUES, plane_count
 from workbench.detectors.cascade.detector import CascadeDetector, second_looks
-from workbench.detectors.cascade.merge import SAME_OBJECT, merge
+from workbench.detectors.cascade.merge import SAME_OBJECT, merge, sigmoid
 from workbench.detectors.cascade.pyramid import Pyramid, colour_shrink
 from workbench.detectors.cascade.regression import Regression
 from workbench.detectors.cascade.stages import batches, crop_features
@@ -23,12 +23,13 @@ from workbench.detectors.cascade.window import Window
 from workbench.detectors.checks import checked
 from workbench.detectors.scene.background import Background, Glance
 from workbench.detectors.scene.ground import Ground
-from workbench.detectors.scene.sighting import Sighting, changed_levels
-from workbench.detectors.scene.verdicts import LOOK_SIZE, looks_of
+from workbench.detectors.scene.sighting import Sighting, changed_levels, is_changed
+from workbench.detectors.scene.verdicts import LOOK_SIZE, look_the_same, looks_of
 
-X = dict(alpha=1.0, drop=3.0, a=0.5, b=0.5, absent=-4.0, boxw=0.5)
+_MOST_DOUBT = 3.0  # logits that the scene's trees may take off
+_OWN_VOTE = 0.5  # beside another detector's
+_SILENCE = -4.0  # another detector's vote, in logits, where it has no box
 UNLIKELY = -5.0  # logit of a window that the cascade rejects
-_FIXTURE_CHANGE = 0.35  # share of a fixture that may differ before it is taken to have gone
 
 
 class Scored(NamedTuple):
@@ -68,17 +69,20 @@ class Observer:
             if cascade
             else []
         )
-        still_there = glance.share(self.fixtures.xywh) < _FIXTURE_CHANGE
-        fixtures = Look(*(column[still_there] for column in self.fixtures))
         if not levels and not (outside and len(outside.xywh)):
-            return fixtures
+            return self.fixtures
         sighting = Sighting.of(Pyramid.of(image, self.detail), self.background, glance)
+        still_there = look_the_same(looks_of(sighting.pyramid, self.fixtures.xywh), self.fixtures.looks)
+        fixtures = Look(
+            *(column[still_there | ~is_changed(glance, self.fixtures.xywh)] for column in self.fixtures)
+        )
         proposals = (
             sighting.proposals(cascade.proposer, levels, min_height) if cascade else self.fixtures.xywh[:0]
         )
         found = self.judge(sighting, cascade, proposals)
         again = self.judge(sighting, cascade, second_looks(*found, self.window.aspect))
-        xywh, logits = merge(*map(np.concatenate, zip(found, again, strict=True)), self.window.aspect)
+        both = Scored(*map(np.concatenate, zip(found, again, strict=True)))
+        xywh, logits = merge(both.xywh, both.logits, self.window.aspect)
         seen = Scored(xywh[logits > UNLIKELY], logits[logits > UNLIKELY])
         if outside:
             seen = self._fused(
@@ -94,9 +98,7 @@ class Observer:
             features = crop_features(self.window, sighting.pyramid, windows[rows], sighting.cues)
             generic = generic_opinion(cascade, features, windows[rows])
             # However odd it looks for this camera, a clear object stays in the running.
-            logits[rows] = generic.logits + np.maximum(
-                X["alpha"] * 2 * self.trees.scores(features), -X["drop"]
-            )
+            logits[rows] = generic.logits + np.maximum(2 * self.trees.scores(features), -_MOST_DOUBT)
             fitted[rows] = self.regression.apply(fitting_features(features), generic.xywh)
         return Scored(fitted, logits - self.ground.cost(fitted) - faintness(sighting.glance, fitted))
 
@@ -111,14 +113,13 @@ class Observer:
             if np.isfinite(preference[partner := preference.argmax()]):
                 free[partner] = False
                 support[row] = max(support[row], own.logits[partner])
-                say = (
-                    X["boxw"]
-                    * 2
-                    / (1 + np.exp(0.3 * (min(outside.logits[row], 3) - min(own.logits[partner], 3))))
-                )
-                xywh[row] += min(say, 1) * (own.xywh[partner] - xywh[row])
+                say = sigmoid(0.3 * (np.minimum(own.logits[partner], 3) - min(outside.logits[row], 3)))
+                xywh[row] += say * (own.xywh[partner] - xywh[row])
         logits = np.concatenate(
-            [X["a"] * support + X["b"] * outside.logits, X["a"] * own.logits[free] + X["b"] * X["absent"]]
+            [
+                _OWN_VOTE * support + (1 - _OWN_VOTE) * outside.logits,
+                _OWN_VOTE * own.logits[free] + (1 - _OWN_VOTE) * _SILENCE,
+            ]
         )
         return Scored(np.concatenate([xywh, own.xywh[free]]), logits)
 

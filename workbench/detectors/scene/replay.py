@@ -14,7 +14,7 @@ from workbench.video.base import Video
 
 
 class Replay:
-    """Gives what `detect_frames` gives. Detectors that differ only in their verdicts share the costly half."""
+    """Gives what `detect_frames` gives. Detectors that differ only in verdicts share the costly half."""
 
     def __init__(self, video: Video, earliest: int = 1) -> None:
         self._video, self._earliest = video, earliest

@@ -26,6 +26,10 @@ def looks_of(pyramid: Pyramid, xywh: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(planes[:, 1:]).reshape(len(xywh), LOOK_SIZE)
 
 
+def look_the_same(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return ((first.astype(np.float32) - second) ** 2).mean(axis=1) < _SAME**2
+
+
 @dataclass(frozen=True, eq=False)
 class Verdicts:
     xywh: np.ndarray  # (n, 4) float32

@@ -1,0 +1,159 @@
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+import workbench
+from tests.support.campus import Pictures, pictures
+from tests.support.scenes import POST, Yard, candidates, posts, truth
+from workbench.adaptation.method import Evidence, NothingToLearn
+from workbench.adaptation.scene.method import METHOD
+from workbench.core.boxes import Boxes
+from workbench.core.labels import Labels
+from workbench.core.overlap import iou, nearest
+from workbench.core.progress import SILENT
+from workbench.detectors.file import save_detector, to_bytes
+from workbench.detectors.recorded import RecordedDetector
+from workbench.detectors.run import detect_frames
+from workbench.detectors.scene.replay import Replay
+from workbench.evaluation.curve import Curve
+from workbench.evaluation.matching import match
+
+BASE = workbench.load().with_min_height(50)
+SPOT = np.array([[60, 330, 32, 84]], np.float32)  # on the grass, where nobody walks
+
+
+def footage():
+    return [np.ascontiguousarray(image[100:540, 200:]) for image in pictures(range(1, 61))]
+
+
+def evidence_of(images, labels=None, base=BASE):
+    video = Pictures(images)
+    return Evidence(video, (video.numbers,), base, detect_frames(base, video), labels or Labels())
+
+
+def adapted(evidence):
+    return METHOD.run(evidence, None, SILENT)
+
+
+@pytest.fixture(scope="module")
+def evidence():
+    return evidence_of(footage()[:40])
+
+
+@pytest.fixture(scope="module")
+def scene(evidence):
+    return adapted(evidence)
+
+
+@pytest.fixture(scope="module")
+def person(evidence):
+    """Someone from the footage: their pixels, and which of them differ from the empty scene."""
+    best = evidence.detections.best_first()[0]
+    x, y, width, height = best.xywh[0].astype(int)
+    patches = np.array([image[y : y + height, x : x + width] for image in evidence.video.images], float)
+    patch = patches[best.frame[0] - 1]
+    size = tuple(SPOT[0, 2:].astype(int))
+    return cv2.resize(patch, size), cv2.resize(
+        np.abs(patch - np.median(patches, axis=0)).max(axis=2), size
+    ) > 30
+
+
+def with_person(image, person):
+    x, y, width, height = SPOT[0].astype(int)
+    image = image.copy()
+    image[y : y + height, x : x + width][person[1]] = person[0][person[1]]
+    return image
+
+
+def finds_spot(detector, images):
+    found = detect_frames(detector, Pictures(images), [len(images)]).above(detector.card.threshold)
+    return iou(found.xywh, SPOT).max(initial=0) > 0.5
+
+
+def test_any_cut_of_the_footage_and_a_reload_give_the_same_boxes(scene, tmp_path):
+    video = Pictures(footage()[30:])
+    stream = scene.start(all_candidates=True)
+    whole = Boxes.join(stream.step(*frame) for frame in video.frames())
+    save_detector(scene, tmp_path / "scene.detector")
+    assert detect_frames(workbench.load(tmp_path / "scene.detector"), video, threads=2) == whole
+    assert Replay(video).detect(scene, [3, 29], threads=2) == whole.on([3, 29])
+    assert scene.holds_picture
+
+
+def test_the_seed_fixes_the_result(evidence, scene):
+    assert to_bytes(adapted(replace(evidence, memo={}, threads=2))) == to_bytes(scene)
+
+
+def test_someone_is_found_where_nobody_has_walked_and_a_false_alarm_was_rejected(evidence, person):
+    alarms = Boxes.of(np.repeat(SPOT, 40, axis=0), np.arange(1, 41), 0.9)
+    fooled = replace(evidence, detections=Boxes.join([evidence.detections, alarms]), memo={})
+    detector = adapted(replace(fooled, labels=Labels(rejects=alarms[::10])))
+    assert not finds_spot(detector, footage()[40:55])
+    assert finds_spot(detector, [with_person(image, person) for image in footage()[40:55]])
+
+
+def test_someone_who_stands_still_throughout_is_found_until_they_leave_or_are_rejected(person):
+    evidence = evidence_of([with_person(image, person) for image in footage()[:40]])
+    detector, later = adapted(evidence), [with_person(image, person) for image in footage()[40:55]]
+    assert finds_spot(detector, later)
+    assert not finds_spot(detector, footage()[40:55])
+    as_a_statue = adapted(replace(evidence, labels=Labels(rejects=Boxes.of(SPOT, 7))))
+    assert as_a_statue.observer is detector.observer, "one more verdict must not start the learning again"
+    assert not finds_spot(as_a_statue, later)
+
+
+def test_one_slip_does_not_lose_a_walker(evidence, scene):
+    slip = evidence.detections.best_first()[0]
+    found = detect_frames(
+        adapted(replace(evidence, labels=Labels(rejects=slip), memo={})), evidence.video, slip.frame
+    )
+    assert nearest(slip, found.above(0.5))[0][0] > 0.5
+
+
+def test_it_follows_the_light(scene):
+    images = footage()[40:55]
+    by_day, at_dusk = (
+        detect_frames(scene, Pictures(lit), [15]).above(0.5)
+        for lit in (images, [image // 2 + 5 for image in images])
+    )
+    assert 0 < len(by_day) <= len(at_dusk) <= len(by_day) + 1
+    assert (nearest(by_day, at_dusk)[0] > 0.6).all()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [lambda image: np.roll(image, (9, 14), (0, 1)), lambda image: image[:, ::-1], lambda image: image[:300]],
+)
+def test_another_view_or_size_gets_the_bases_boxes(scene, change):
+    image = change(footage()[50])
+    assert scene.detect(image, all_candidates=True) == BASE.detect(image, all_candidates=True)
+
+
+@pytest.mark.parametrize(
+    ("images", "reason"),
+    [
+        (lambda: footage()[:8], "too short"),
+        (
+            lambda: [image[40:340, 4 * n : 4 * n + 400] for n, image in enumerate(footage()[:30])],
+            "camera moves",
+        ),
+        (lambda: [np.full((120, 160, 3), 90, np.uint8)] * 30, "finds nothing"),
+    ],
+)
+def test_footage_with_nothing_to_learn_says_why(images, reason):
+    with pytest.raises(NothingToLearn, match=reason):
+        adapted(evidence_of(images()))
+
+
+def test_it_cleans_up_another_tools_boxes_on_any_object():
+    base, video = RecordedDetector.of(candidates()), Yard()
+    labels = Labels(rejects=posts()[5])
+    detector = adapted(Evidence(video, (range(1, 101),), base, base.boxes.on(range(1, 101)), labels))
+    later = range(101, 151)
+    before, after = (detect_frames(one, video, later) for one in (base, detector))
+    assert Curve.of(match(after, truth().on(later))).ap > max(
+        0.98, Curve.of(match(before, truth().on(later))).ap
+    )
+    assert iou(after.above(0.5).xywh, np.array([POST])).max() < 0.5

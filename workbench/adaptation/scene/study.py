@@ -1,0 +1,124 @@
+"""The costly part of adapting: background, ground, trees and fixtures."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from workbench.adaptation.method import Evidence, NothingToLearn, Settings
+from workbench.adaptation.scene.annotate import SAME_BOX, annotate
+from workbench.adaptation.scene.fit import fit_boxes, fit_trees, gather
+from workbench.adaptation.scene.fixtures import find_fixtures
+from workbench.adaptation.scene.survey import Survey, survey
+from workbench.core.boxes import Boxes
+from workbench.core.labels import Labels
+from workbench.core.overlap import nearest
+from workbench.core.progress import Progress
+from workbench.detectors.cascade.detector import FLOOR, CascadeDetector
+from workbench.detectors.cascade.window import Window
+from workbench.detectors.file import load_detector
+from workbench.detectors.scene.observer import Observer
+from workbench.detectors.scene.scale import ScoreScale
+from workbench.detectors.scene.verdicts import looks_of
+from workbench.tracking.tracker import track
+
+_WORTH_TRACKING = -3.0  # logit
+
+
+@dataclass(frozen=True)
+class Study:
+    """A few more verdicts leave it standing."""
+
+    labels: Labels  # those that it learned from
+    observer: Observer
+    helper: CascadeDetector | None
+    scale: ScoreScale
+    tracked: Boxes  # the base's candidates, scored in logits
+    looks: dict[int, np.ndarray]  # by row of `tracked`, for the frames that have been read
+
+    def still_serves(self, labels: Labels) -> bool:
+        """Not once a label is taken back, a miss or a whole frame is added, or the verdicts have doubled."""
+        old = self.labels
+        pairs = (old.objects, labels.objects), (old.rejects, labels.rejects)
+        confirmed, refused = (now[nearest(now, then)[0] < 0.999] for then, now in pairs)
+        detected = nearest(confirmed, self.tracked)[0] >= SAME_BOX
+        before = _tracklet_count(Boxes.join([old.objects, old.rejects]))
+        return (
+            (old.complete, old.ignored, old.regions) == (labels.complete, labels.ignored, labels.regions)
+            and all((nearest(then, now)[0] >= 0.999).all() for then, now in pairs)
+            and bool(
+                (
+                    detected | np.isin(confirmed.track, confirmed.track[detected & (confirmed.track >= 0)])
+                ).all()
+            )
+            and _tracklet_count(Boxes.join([confirmed, refused])) <= before + 10
+        )
+
+
+def study(evidence: Evidence, settings: Settings, progress: Progress) -> Study:
+    kept = evidence.memo.get("scene")
+    if not (kept and kept.still_serves(evidence.labels)):
+        evidence.memo["scene"] = kept = _study(evidence, progress)
+    return kept
+
+
+def _study(evidence: Evidence, progress: Progress) -> Study:
+    base, labels, video = evidence.base, evidence.labels, evidence.video
+    is_cascade = isinstance(base, CascadeDetector)
+    scale = ScoreScale() if is_cascade else ScoreScale.of(evidence.detections.score, base.card.threshold)
+    tracked = guide = _tracked(evidence, evidence.detections, scale)
+    if evidence.teacher is not None:
+        guide = _tracked(evidence, evidence.teacher, ScoreScale.of(evidence.teacher.score, 0.4))
+    confident = Boxes.join([guide.above(0), labels.objects])
+    if not len(confident):
+        raise NothingToLearn("The detector finds nothing in this footage, and nothing is labelled.")
+    least = base.least_height(video.size[1]) or max(FLOOR, 0.8 * float(np.quantile(confident.height, 0.02)))
+    surveyed = survey(evidence, Boxes.join([guide.above(-1), labels.objects]), least, progress.part(0, 0.4))
+    helper = None if is_cascade else _helper(surveyed, confident, least)
+    cascade = base if isinstance(base, CascadeDetector) else helper
+    shape = float(
+        np.clip(np.quantile(confident.xywh[:, 2] / np.maximum(confident.height, 1), 0.75), 0.125, 8)
+    )
+    window = cascade.verifier.window if cascade else Window.fitting(shape, 164, 2)
+
+    annotation = annotate(guide, surveyed, labels, video.fps, window.aspect)
+    seed, threads = evidence.seed, evidence.threads
+    lessons = gather(
+        surveyed, annotation, labels, cascade, window, least, seed, threads, progress.part(0.45, 0.7)
+    )
+    trees = fit_trees(lessons, seed, threads, progress.part(0.7, 0.98))
+    looks: dict[int, np.ndarray] = {}
+    for number, sighting in surveyed.sightings.items():
+        rows = np.flatnonzero(tracked.frame == number)
+        looks.update(zip(rows.tolist(), looks_of(sighting.pyramid, tracked.xywh[rows]), strict=True))
+    fixtures = find_fixtures(
+        tracked if is_cascade else tracked[:0], surveyed, labels, annotation.ground, window.aspect
+    )
+    observer = Observer(
+        surveyed.background, least, window, annotation.ground, trees, fit_boxes(lessons, seed), fixtures
+    )
+    return Study(labels, observer, helper, scale, tracked, looks)
+
+
+def _tracked(evidence: Evidence, found: Boxes, scale: ScoreScale) -> Boxes:
+    found = found.with_columns(score=scale.logits(found.score)).above(_WORTH_TRACKING)
+    return track(
+        found[(found.xywh[:, 2:] >= 1).all(axis=1)], evidence.video.fps, evidence.video.cuts, max_gap=1.0
+    )
+
+
+def _tracklet_count(boxes: Boxes) -> int:
+    return len(np.unique(boxes.track[boxes.track >= 0])) + int((boxes.track < 0).sum())
+
+
+def _helper(surveyed: Survey, confident: Boxes, least: float) -> CascadeDetector | None:
+    """The bundled cascade, if the base's objects look like people to it."""
+    cascade = load_detector()
+    assert isinstance(cascade, CascadeDetector)
+    aspect, logits = cascade.verifier.window.aspect, [np.empty(0)]
+    for number, sighting in list(surveyed.sightings.items())[::3]:
+        scores, _ = cascade.verifier.verify(sighting.pyramid, confident.on(number).with_aspect(aspect).xywh)
+        logits.append(cascade.logits(scores))
+    agrees = np.concatenate(logits) > -1
+    return cascade.without_samples().with_min_height(least) if agrees.sum() > 0.3 * len(agrees) else None
