@@ -118,15 +118,20 @@ def test_it_follows_the_light(scene):
         detect_frames(scene, Pictures(lit), [15]).above(0.5)
         for lit in (images, [image // 2 + 5 for image in images])
     )
-    assert 0 < len(by_day) <= len(at_dusk) <= len(by_day) + 1
-    assert (nearest(by_day, at_dusk)[0] > 0.6).all()
+    assert 2 < len(at_dusk) <= len(by_day) + 1
+    assert (nearest(by_day.above(0.98), at_dusk)[0] > 0.6).all()
 
 
 @pytest.mark.parametrize(
     "change",
-    [lambda image: np.roll(image, (9, 14), (0, 1)), lambda image: image[:, ::-1], lambda image: image[:300]],
+    [
+        lambda image: np.roll(image, (9, 14), (0, 1)),
+        lambda image: image[:, ::-1],
+        lambda image: image[:300],
+        lambda image: np.hstack([image[:, :200] // 2, image[:, 200:]]),
+    ],
 )
-def test_another_view_or_size_gets_the_bases_boxes(scene, change):
+def test_another_view_or_size_or_a_great_shadow_gets_the_bases_boxes(scene, change):
     image = change(footage()[50])
     assert scene.detect(image, all_candidates=True) == BASE.detect(image, all_candidates=True)
 

@@ -95,8 +95,16 @@ def _study(evidence: Evidence, progress: Progress) -> Study:
     fixtures = find_fixtures(
         tracked if is_cascade else tracked[:0], surveyed, labels, annotation.ground, window.aspect
     )
+    busiest = max(sighting.glance.changed_share for sighting in surveyed.sightings.values())
     observer = Observer(
-        surveyed.background, least, window, annotation.ground, trees, fit_boxes(lessons, seed), fixtures
+        surveyed.background,
+        least,
+        window,
+        annotation.ground,
+        trees,
+        fit_boxes(lessons, seed),
+        fixtures,
+        busiest,
     )
     return Study(labels, observer, helper, scale, tracked, looks)
 

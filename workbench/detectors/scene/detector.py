@@ -54,7 +54,7 @@ class SceneDetector(Detector):
 
         def see(image: np.ndarray, number: int, time: float) -> Seen:
             glance = self.observer.background.glance(image)
-            if glance is None or not glance.shows_scene:
+            if glance is None or not self.observer.recognises(glance):
                 found = base.step(image, number, time)
                 return found.with_columns(score=self.scale.chances(found.score))
             outside = None

@@ -27,6 +27,7 @@ from workbench.detectors.scene.sighting import Sighting, changed_levels, is_chan
 from workbench.detectors.scene.verdicts import LOOK_SIZE, look_the_same, looks_of
 
 _MOST_DOUBT = 3.0  # logits that the scene's trees may take off
+_UNUSUAL_CHANGE = 0.2  # of the picture
 _OWN_VOTE = 0.5  # beside another detector's
 _SILENCE = -4.0  # another detector's vote, in logits, where it has no box
 UNLIKELY = -5.0  # logit of a window that the cascade rejects
@@ -54,6 +55,11 @@ class Observer:
     trees: Trees  # adds to the cascade's opinion, from appearance here and from the cues
     regression: Regression  # from the cascade's boxes to this camera's, on the cues
     fixtures: Look  # objects that stood so still that they are part of the background
+    busiest: float  # the largest share of the picture that differed from the background while it learned
+
+    def recognises(self, glance: Glance) -> bool:
+        """Far more change than it ever saw is more likely a shadow than a crowd, and would mislead it."""
+        return glance.shows_scene and glance.changed_share <= self.busiest + _UNUSUAL_CHANGE
 
     def look(
         self,
@@ -130,16 +136,17 @@ class Observer:
             | self.regression.to_arrays("regression")
         )
         arrays |= {f"fixtures.{name}": column for name, column in self.fixtures._asdict().items()}
-        arrays |= {"ground": np.array(self.ground, np.float64), "detail": np.array([self.detail], np.float64)}
+        arrays |= {
+            "ground": np.array(self.ground, np.float64),
+            "footage": np.array([self.detail, self.busiest], np.float64),
+        }
         return Parts({"window": self.window.model_dump()}, arrays)
 
     @classmethod
     def from_parts(cls, parts: Parts) -> Observer:
         arrays, window = parts.arrays, Window.model_validate(parts.values["window"])
-        background, detail = (
-            Background.from_arrays(arrays),
-            float(checked(arrays, "detail", np.float64, (1,))[0]),
-        )
+        background = Background.from_arrays(arrays)
+        detail, busiest = checked(arrays, "footage", np.float64, (2,)).tolist()
         ground = Ground(*checked(arrays, "ground", np.float64, (len(Ground._fields),)).tolist())
         if detail < 1 or colour_shrink(detail) != background.shrink or ground.spread <= 0:
             raise ValueError("the background or the ground does not fit the detector")
@@ -152,6 +159,7 @@ class Observer:
             Trees.from_arrays(arrays, "trees", blank.size),
             Regression.from_arrays(arrays, "regression", fitting_features(blank).size),
             _stored_look(arrays, "fixtures"),
+            busiest,
         )
 
 
