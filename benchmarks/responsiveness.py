@@ -176,6 +176,12 @@ def _many_tracklets(probe: Probe, scene: Scene, folder: Path) -> list[Row]:
         probe.to_paint(partial(page.gallery.sort.setCurrentIndex, index), TileGrid)
         for index in reversed(range(page.gallery.sort.count()))
     ]
+    stall = max(probe.stalls)
+    probe.stalls.clear()
+    page.gallery.grid.selectAll()
+    probe.press("A")
+    probe.until(lambda: len(workspace.labelling.marks) > len(tracks.boxes) / 2)
+    probe.pause(1)
     return [
         (f"With {len(tracks.table):,} tracklets and {len(tracks.boxes):,} boxes:", "", ""),
         _p95("Click to visible verdict", clicks, 50),
@@ -183,7 +189,8 @@ def _many_tracklets(probe: Probe, scene: Scene, folder: Path) -> list[Row]:
         _p95("Zoom the timeline", zooms, 50),
         _p95("Scroll the gallery", scrolls, 50),
         _p95("Sort the gallery", sorts, 50),
-        ("Longest stall of the GUI thread", f"{1000 * max(probe.stalls):.0f} ms", "50 ms"),
+        ("Longest stall of the GUI thread", f"{1000 * stall:.0f} ms", "50 ms"),
+        ("The same, during one verdict on every tracklet", f"{1000 * max(probe.stalls):.0f} ms", ""),
     ]
 
 

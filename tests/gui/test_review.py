@@ -29,6 +29,17 @@ def test_a_click_rejects_a_tracklet_at_once_and_can_be_undone(user, yard):
     assert len(user.workspace.project.marks) == 0
 
 
+def test_large_edits_are_stored_off_the_gui_thread_and_in_order(user, monkeypatch):
+    monkeypatch.setattr("workbench.gui.state.labelling._QUICK_ROWS", 10)
+    user.click_box(POST)
+    user.settle()
+    user.draw(walker(3, 1))
+    user.press("Ctrl+Z", "Return")
+    user.settle()
+    assert (len(user.labels.rejects), len(user.labels.objects), user.workspace.project.clicks) == (1, 2, 2)
+    assert user.looks() == ["CORRECT", "CORRECT", "FALSE_ALARM"]
+
+
 def test_only_enter_a_and_g_confirm(user):
     user.press("F", "V", "D")
     assert (user.arrive(), len(user.labels.objects)) == (11, 0)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, QMargins, QSettings, QSize, Qt
+from PySide6.QtCore import QEvent, QMargins, QSettings, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QIcon, QKeyEvent
 from PySide6.QtWidgets import QFileDialog, QMainWindow, QMenu, QStackedWidget
 
@@ -51,6 +52,8 @@ class Window(QMainWindow):
         self.page: WorkPage | None = None
         self.opening = Job(self, urgent=True)
         self.handlers: Handlers = {}
+        self._sweep = QTimer(self, singleShot=True, interval=500)  # closed models hold each other
+        self._sweep.timeout.connect(lambda: gc.collect())
         self._unclaimed: list[Project] = []  # opened by a worker, and closed here unless a page takes it
         light = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Light
         apply_theme(
@@ -263,6 +266,7 @@ class Window(QMainWindow):
             return
         self._offer({})
         page.workspace.closed.connect(page.workspace.project.close)
+        page.workspace.closed.connect(self._sweep.start)
         if then:
             page.workspace.closed.connect(then)
         page.remember_layout()

@@ -71,20 +71,21 @@ class Guide(QObject):
 
     def check(self) -> None:
         """Goes to the next check frame that is still open, drawing some first if there is none."""
-        if not self._labelling.marks.pending_checks:
-            frames = propose_check_frames(self._player.frame_count, self._labelling.marks)
-            self._labelling.do(edits.add_checks, frames)
-        if pending := self._labelling.marks.pending_checks:
-            self._review.select()
-            self._player.show(next((frame for frame in pending if frame > self._player.frame), pending[0]))
+        marks = self._labelling.marks
+        if marks.pending_checks:
+            self._go_to_check()
+        elif frames := propose_check_frames(self._player.frame_count, marks):
+            self._labelling.do(edits.add_checks, frames, then=lambda _: self._go_to_check())
         else:
-            self._review.hinted.emit("No frame is left to check.")
+            self._review.hinted.emit("Too few frames are left to set any aside.")
 
     def complete(self) -> None:
-        was_checking = self.checking
-        self._review.confirm_frame(Kind.COMPLETE)
-        if was_checking and not self.checking and self._labelling.marks.pending_checks:
-            self.check()
+        self._review.confirm_frame(Kind.COMPLETE, (lambda _: self._go_to_check()) if self.checking else None)
+
+    def _go_to_check(self) -> None:
+        self._review.select()
+        if pending := self._labelling.marks.pending_checks:
+            self._player.show(next((frame for frame in pending if frame > self._player.frame), pending[0]))
 
     def _next_question(self) -> Boxes:
         if not (survey := self._overview.survey):

@@ -2,22 +2,31 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
+from workbench.core.boxes import Boxes
 from workbench.core.errors import WorkbenchError
 from workbench.core.labels import Labels
-from workbench.gui.jobs import sentence
+from workbench.core.progress import Progress
+from workbench.gui.jobs import Job, sentence
 from workbench.project.edits import Edit
 from workbench.project.marks import Kind, Marks, Origin
 from workbench.project.store import Project
 
+Then = Callable[[Edit], object]
+_QUICK_ROWS = 30_000  # marks, or boxes in one edit; beyond that, an edit takes longer than a frame lasts
+
 
 class Labelling(QObject):
+    """An edit shows only once it is stored. That is at once, unless there are very many boxes."""
+
     changed = Signal()
     tracklets_changed = Signal()  # a split or a join came or went
     edited = Signal(str)  # what was done, in words
@@ -27,16 +36,22 @@ class Labelling(QObject):
         super().__init__(parent)
         self.project = project
         self._here: tuple[int, Marks]  # the frame that was asked for last
+        self._waiting: deque[tuple[Callable[[], Edit | None], str, Then | None]] = deque()
+        self._most_marks = 0  # so far, which bounds the size of a redo
+        self._storing = Job(self, urgent=True)
+        self._storing.changed.connect(self._store_next)
         self._take(project.marks)
 
-    def do(self, edit: Callable[..., Edit], *arguments: Any) -> Edit | None:
-        return self._apply(lambda: self.project.do(edit, *arguments), "{}")
+    def do(self, edit: Callable[..., Edit], *arguments: Any, then: Then | None = None) -> None:
+        """`then` is called if it changed anything."""
+        rows = sum(len(argument) for argument in arguments if isinstance(argument, Boxes))
+        self._apply(partial(self.project.do, edit, *arguments), "{}", then, rows)
 
-    def undo(self) -> Edit | None:
-        return self._apply(self.project.undo, "Undone: {}")
+    def undo(self, then: Then) -> None:
+        self._apply(self.project.undo, "Undone: {}", then)
 
-    def redo(self) -> Edit | None:
-        return self._apply(self.project.redo, "Redone: {}")
+    def redo(self, then: Then) -> None:
+        self._apply(self.project.redo, "Redone: {}", then)
 
     def store(self, **settings: Any) -> None:
         """Changes the project's settings. They are no labels, so this is no undo step."""
@@ -48,7 +63,10 @@ class Labelling(QObject):
     def announce(self, edit: Edit, wording: str = "{}") -> None:
         """Tells the window of an edit that the project has stored."""
         self._take(self.project.marks)
-        if any(len(marks.of_kind(Kind.SPLIT, Kind.JOIN)) for marks in (edit.added, edit.removed)):
+        if any(
+            Kind.SPLIT.value in marks.kind or Kind.JOIN.value in marks.kind
+            for marks in (edit.added, edit.removed)
+        ):
             self.tracklets_changed.emit()
         self.changed.emit()
         self.edited.emit(wording.format(edit.description))
@@ -62,19 +80,38 @@ class Labelling(QObject):
         return not set(kinds).isdisjoint(self.on(frame).kind.tolist())
 
     def _take(self, marks: Marks) -> None:
-        self.marks = marks
+        self.marks, self._most_marks = marks, max(len(marks), self._most_marks)
         self.regions = marks[marks.kind == int(Kind.REGION)]
+        self.checks = marks.boxes.frame[marks.kind == int(Kind.CHECK)]
         self._here = 0, self.regions
 
-    def _apply(self, act: Callable[[], Edit | None], wording: str) -> Edit | None:
+    def _apply(self, act: Callable[[], Edit | None], wording: str, then: Then | None, rows: int = 0) -> None:
+        if self._storing.busy or max(rows, self._most_marks) > _QUICK_ROWS:
+            self._waiting.append((act, wording, then))
+            self._store_next()
+            return
         try:
-            edit = act()
+            self._stored(wording, then, act())
         except WorkbenchError as error:
             self.failed.emit(sentence(error))
-            return None
+
+    def _store_next(self) -> None:
+        if self._storing.busy or not self._waiting:
+            return
+        act, wording, then = self._waiting.popleft()
+
+        def work(progress: Progress) -> Edit | None:
+            edit, marks = act(), self.project.marks
+            _ = marks.between_keyframes, marks.pending_checks  # worked out here, and cached for the window
+            return edit
+
+        self._storing.submit(work, partial(self._stored, wording, then))
+
+    def _stored(self, wording: str, then: Then | None, edit: Edit | None) -> None:
         if edit:
             self.announce(edit, wording)
-        return edit or None
+            if then:
+                then(edit)
 
 
 def known(marks: Marks) -> Labels:

@@ -15,7 +15,7 @@ from workbench.core.progress import Progress
 from workbench.gui.jobs import Job
 from workbench.video.base import Frame, Video
 
-_CACHE_BYTES = 256 << 20
+_CACHE_BYTES = 160 << 20
 _MOST_FRAMES = 120
 _FEW, _MANY = 8, 25  # frames read behind at a time
 _SETTLE_MS = 60  # going back costs a seek, so wait until the user has stopped scrubbing

@@ -11,13 +11,13 @@ from workbench.core.boxes import NONE, Boxes
 from workbench.core.pairs import touches
 from workbench.evaluation.matching import in_regions
 from workbench.gui.state.detections import Detections, Layer
-from workbench.gui.state.labelling import Labelling, known
+from workbench.gui.state.labelling import Labelling, Then, known
 from workbench.gui.state.player import Player
 from workbench.gui.state.shapes import Look, Shape, frame_shapes, label_shapes, plain_shapes
 from workbench.gui.state.tracks import partners
 from workbench.project import edits
 from workbench.project.comparison import changes
-from workbench.project.marks import Kind
+from workbench.project.marks import Kind, Marks
 
 _MOST_BOXES = 200  # on one frame, however low the threshold is dragged
 _NOTHING = Boxes.of()
@@ -139,7 +139,7 @@ class Review(QObject):
             self.hinted.emit("Point at a box or select one first.")
             return
         # A bad fit says nothing of other frames, and what is said on a check frame must not be learnt from.
-        checks = list(self._labelling.marks.frames(Kind.CHECK))
+        checks = self._labelling.checks
         spreading = boxes[~np.isin(boxes.frame, checks)] if kind is not Kind.MISPLACED else _NOTHING
         on_selection = not shape or shape in self.current
         self._labelling.do(edits.judge, boxes, kind, self._detections.tracks.paths(spreading.track))
@@ -159,19 +159,17 @@ class Review(QObject):
 
     def draw(self, xywh: np.ndarray, track: int | None = None) -> None:
         if self.tool is Tool.IGNORE:
-            edit = self._labelling.do(edits.ignore_region, xywh)
+            self._labelling.do(edits.ignore_region, xywh, then=self._select_added)
         else:
-            edit = self._labelling.do(edits.draw, self.frame, xywh, track)
+            self._labelling.do(edits.draw, self.frame, xywh, track, then=self._select_added)
         self.put_tool_down()
-        if edit:
-            self.select_shape(label_shapes(edit.added)[0])
 
     def reshape(self, shape: Shape, xywh: np.ndarray) -> None:
         """A label moves. A detection stays as it is, and gets a drawn box where it should have been."""
         if shape.mark is None:
             self.draw(xywh, int(shape.box.track[0]) if shape.look is Look.CARRIED else None)
-        elif edit := self._labelling.do(edits.move, shape.mark, xywh):
-            self.select_shape(label_shapes(edit.added)[0])
+        else:
+            self._labelling.do(edits.move, shape.mark, xywh, then=self._select_added)
 
     def nudge(self, change: tuple[int, int, int, int]) -> None:
         """Moves or resizes the selected box, in steps that suit its size."""
@@ -188,10 +186,13 @@ class Review(QObject):
             self.hinted.emit("Draw a box or select a drawn one, go to another frame, then carry it there.")
 
     def name_pose(self, shape: Shape, name: str) -> None:
+        def name_it(marks: Marks) -> edits.Edit:
+            here = marks.on(shape.box.frame).of_kind(Kind.OBJECT)
+            return edits.name_pose(marks, here.id[touches(here.boxes, shape.box, edits.SAME_BOX)], name)
+
         if shape.mark is None or shape.look not in (Look.CORRECT, Look.DRAWN):
             self.judge(Kind.OBJECT, shape)
-        here = self._labelling.on(self.frame).of_kind(Kind.OBJECT)
-        self._labelling.do(edits.name_pose, here.id[touches(here.boxes, shape.box, edits.SAME_BOX)], name)
+        self._labelling.do(name_it)
 
     def split(self) -> None:
         shape = self._target()
@@ -211,7 +212,7 @@ class Review(QObject):
         else:
             self.hinted.emit("Select two tracklets to join: hold Ctrl and click each.")
 
-    def confirm_frame(self, kind: Kind) -> None:
+    def confirm_frame(self, kind: Kind, then: Then | None = None) -> None:
         """Marks the frame as pruned or complete; if it is so already, takes that back."""
         self._player.set_playing(False)
         if self._labelling.is_marked(self.frame, kind):
@@ -219,7 +220,9 @@ class Review(QObject):
         elif self.shown is None:
             self.hinted.emit("Wait a moment: this frame has not been searched yet.")
         else:
-            self._labelling.do(edits.prune if kind is Kind.PRUNED else edits.complete, self.frame, self.shown)
+            self._labelling.do(
+                edits.prune if kind is Kind.PRUNED else edits.complete, self.frame, self.shown, then=then
+            )
 
     def pointed_at(self) -> Shape | None:
         shape = self._target()
@@ -244,6 +247,9 @@ class Review(QObject):
             return None, None, _NOTHING
         agreed = partners(new, old) != NONE
         return self._pinned[1], new[agreed], Boxes.join([new[~agreed], old[partners(old, new) == NONE]])
+
+    def _select_added(self, edit: edits.Edit) -> None:
+        self.select_shape(label_shapes(edit.added)[0])
 
     def _target(self) -> Shape | None:
         if len(self.selection) > 1:

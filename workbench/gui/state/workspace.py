@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from workbench.core.progress import Progress
-from workbench.gui.jobs import Job
+from workbench.gui.jobs import Job, Recompute
 from workbench.gui.state.detections import Detections
 from workbench.gui.state.findings import Findings
 from workbench.gui.state.guide import Guide
@@ -15,9 +15,12 @@ from workbench.gui.state.overview import Overview
 from workbench.gui.state.player import Player
 from workbench.gui.state.review import Review
 from workbench.gui.state.thumbnails import Thumbnails
+from workbench.project.edits import Edit
 from workbench.project.marks import Kind
 from workbench.project.store import Project
 from workbench.video.base import Video
+
+_PICTURE_FIRST_MS = 700
 
 
 class Workspace(QObject):
@@ -43,6 +46,7 @@ class Workspace(QObject):
         self._damage_told = 0
         self._keeping = QTimer(self, singleShot=True, interval=1500)
         self._keeping.timeout.connect(self.keep_place)
+        self._starting = Recompute(self._begin_work, _PICTURE_FIRST_MS, self)
         self._ending = QTimer(self, interval=10)
         self._ending.timeout.connect(self.finish_closing)
         self.detections.threshold_changed.connect(self._keeping.start)
@@ -60,6 +64,14 @@ class Workspace(QObject):
         return base.detector.card.object_name if base else "person"
 
     def start(self) -> None:
+        """Shows the picture first, and then sets the rest to work."""
+        self.player.shown.connect(self._starting.now, Qt.ConnectionType.SingleShotConnection)
+        self._starting.soon()
+        self.player.seek(self.project.settings.playhead)
+
+    def _begin_work(self) -> None:
+        if self.detections.before or self.detections.loading.busy:
+            return
         video, viewing = self.video, self._viewing
 
         def count(progress: Progress) -> int:
@@ -67,7 +79,6 @@ class Workspace(QObject):
             video.index(progress.part(0.5, 1.0))
             return video.frame_count
 
-        self.player.seek(self.project.settings.playhead)
         self.detections.load()
         self.indexing.submit(count, self.player.set_frame_count, "Counting frames")
 
@@ -92,9 +103,9 @@ class Workspace(QObject):
 
     def undo(self, again: bool = False) -> None:
         """Undoes or redoes, and goes to where that can be seen."""
-        edit = self.labelling.redo() if again else self.labelling.undo()
-        if not edit:
-            return
+        (self.labelling.redo if again else self.labelling.undo)(self._go_to)
+
+    def _go_to(self, edit: Edit) -> None:
         self.review.select()
         seen_here = any(
             (marks.boxes.frame == self.player.frame).any() for marks in (edit.added, edit.removed)

@@ -103,8 +103,6 @@ class Transport(QWidget):
         elif detections.filling.busy and (layer := detections.in_use):
             done = sum(map(len, layer.store.done))
             text = (
-                f"Detecting: {done / count:.0%}"
-                if done
-                else "Detecting (the very first time, it compiles too)…"
+                f"Detecting: {done:,} of {count:,} frames" if done else "Detecting (slower on the first run)…"
             )
         self.remark.setText(text)

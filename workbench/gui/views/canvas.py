@@ -151,10 +151,10 @@ class Canvas(QWidget):
                 return
             self._draw_picture(painter)
             painter.setFont(small_font(self.font()))
-            self._draw_spotlight(painter)
             if self._review.trails:
                 self._draw_trails(painter, picture.number)
             self._draw_shapes(painter)
+            self._draw_spotlight(painter)
             self._draw_pointer(painter)
             if note := self._workspace.frame_note():
                 draw_pill(painter, QPointF(5, self.height()), note, QRectF(self.rect()))
@@ -171,9 +171,9 @@ class Canvas(QWidget):
     def _draw_spotlight(self, painter: QPainter) -> None:
         if self._workspace.guide.asking and self._review.current:
             box = self.view.rect(self._review.current[0].xywh)
-            room = max(box.height() / 4, 16)
+            room = max(box.height() / 3, 36)
             lit = QRegion(box.adjusted(-room, -room, room, room).toRect())
-            painter.setClipRegion(QRegion(self.view.whole().toRect()) - lit)
+            painter.setClipRegion(QRegion(self.view.whole().toRect()).subtracted(lit))
             painter.fillRect(self.rect(), faded(INK, 0.5))
             painter.setClipping(False)
 
@@ -202,7 +202,8 @@ class Canvas(QWidget):
                 continue
             if shape.look is Look.DETECTION and (chosen or shape is review.hover):
                 text = f"{text} {shape.box.score[0]:.2f}".strip()
-            draw_box(painter, area, shape.look, text, shape is review.hover)
+            asked = chosen and self._workspace.guide.asking
+            draw_box(painter, area, Look.DOUBT if asked else shape.look, text, shape is review.hover)
             if chosen:
                 painter.setPen(INK)
                 painter.setBrush(QColor("white"))

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -54,6 +53,7 @@ class _TrackletTiles:
     sizes: np.ndarray  # tracklets in each tile
     labelling: Labelling
     fps: float
+    looked_up: dict[tuple[Marks, int], np.ndarray] = field(default_factory=dict)
 
     def members(self, tiles: list[int]) -> Boxes:
         return self.survey.boxes[np.isin(self.tile_of, tiles)]
@@ -79,16 +79,15 @@ class _TrackletTiles:
 
     def badge(self, row: int) -> tuple[Look, str] | None:
         repeats = f"×{self.sizes[row]}" if self.sizes[row] > 1 else ""
-        verdict = _verdicts(self, self.labelling.marks, row // _PAGE)[row % _PAGE]
+        # From the marks as they are now, which the survey may trail.
+        marks, (page, place) = self.labelling.marks, divmod(row, _PAGE)
+        if (marks, page) not in self.looked_up:
+            self.looked_up.clear()
+            self.looked_up[marks, page] = marks.verdicts(self.boxes[page * _PAGE : (page + 1) * _PAGE])
+        verdict = self.looked_up[marks, page][place]
         if verdict != NONE:
             return VERDICT_LOOKS[verdict], repeats
         return (Look.DETECTION, repeats) if repeats else None
-
-
-@lru_cache(4)
-def _verdicts(tiles: _TrackletTiles, marks: Marks, page: int) -> np.ndarray:
-    """From the marks as they are now, which the survey may trail."""
-    return marks.verdicts(tiles.boxes[page * _PAGE : (page + 1) * _PAGE])
 
 
 class Gallery(QWidget):
@@ -117,7 +116,8 @@ class Gallery(QWidget):
 
     def _fill(self) -> None:
         survey, fps = self._workspace.overview.survey, self._workspace.player.fps
-        if not survey:
+        base = self._workspace.detections.before
+        if not (survey and base and base.store.done):
             self.grid.empty_text = "Tracklets appear here as detection goes on."
             return
         order = np.argsort(SORTS[self.sort.currentText()](survey), kind="stable")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QResizeEvent, QWheelEvent
@@ -39,7 +41,7 @@ class Timeline(QWidget):
         self._start, self._zoom = 1.0, 1.0  # the frame at the left edge; 1 shows everything
         self._backdrop: QPixmap | None = None  # all but the playhead
         self._panned_from: float | None = None
-        self._redraw = QTimer(self, singleShot=True, interval=0)
+        self._redraw = QTimer(self, singleShot=True, interval=40)  # so that the picture is painted first
         self._redraw.timeout.connect(self._forget)
         self.setMinimumHeight(_LANES_TOP + 30)
         self.setAccessibleName("Timeline")
@@ -52,7 +54,7 @@ class Timeline(QWidget):
             workspace.review.selected,
             workspace.player.changed,
         ):
-            signal.connect(self._redraw.start)
+            signal.connect(self._redraw_soon)
         self._player.moved.connect(self._follow)
 
     @property
@@ -63,7 +65,7 @@ class Timeline(QWidget):
         """The left edge of each frame."""
         return _PAD + (np.asarray(frames) - self._start) * (self.width() - 2 * _PAD) / self.span
 
-    def frame_at(self, x: float) -> float:
+    def frame_at(self, x: Any) -> Any:
         return self._start + (x - _PAD) * self.span / (self.width() - 2 * _PAD)
 
     def zoom(self, factor: float, x: float | None = None) -> None:
@@ -111,6 +113,10 @@ class Timeline(QWidget):
             x = float(self.x_of(self._player.frame + 0.5))
             fill_round(painter, QRectF(x - 0.75, 4, 1.5, self.height() - 8), colours().text, 0)
             fill_round(painter, QRectF(x - 4, 3, 8, 12), colours().text, 3)
+
+    def _redraw_soon(self) -> None:
+        if not self._redraw.isActive():
+            self._redraw.start()
 
     def _forget(self) -> None:
         self._backdrop = None
@@ -180,7 +186,7 @@ class Timeline(QWidget):
 
     def _draw_activity(self, painter: QPainter, survey: Survey) -> None:
         columns = np.arange(_PAD, self.width() - _PAD + 2, 2)
-        edges = np.clip([int(self.frame_at(x)) for x in columns.tolist()], 0, len(survey.activity))
+        edges = np.clip(self.frame_at(columns), 0, len(survey.activity)).astype(int)
         peaks = np.maximum.reduceat(np.append(survey.activity, 0), edges)[:-1]
         heights = np.ceil(_ACTIVITY * peaks / max(survey.activity.max(), 1))
         bottom, busy = _RULER + _MARKS + _ACTIVITY, heights > 0
