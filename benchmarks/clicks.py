@@ -10,13 +10,16 @@ import numpy as np
 from benchmarks.accuracy import base_of
 from benchmarks.common import Scene, print_table, scenes
 from workbench.adaptation.questions import questions
-from workbench.adaptation.table import DEFAULT_METHOD
 from workbench.core.boxes import Boxes
 from workbench.core.overlap import nearest
+from workbench.detectors.base import Detector
+from workbench.detectors.scene.detector import SceneDetector
+from workbench.detectors.scene.replay import Replay
 from workbench.evaluation.chart import Axis, draw_chart
 from workbench.evaluation.matching import PEDESTRIAN_ASPECT
 from workbench.evaluation.plot import save_plot
 from workbench.project import edits
+from workbench.project.adapt import Adapter
 from workbench.project.marks import NO_MARKS, Kind, Marks
 from workbench.project.tracklets import tracklets
 
@@ -24,36 +27,35 @@ ORDERS = ("Most useful first", "At random")
 
 
 def add_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--method", default=DEFAULT_METHOD)
+    parser.add_argument("--method", default="milboost", help="by default, one that learns only from verdicts")
     parser.add_argument("--base", default="cascade", choices=("cascade", "yolox"))
-    parser.add_argument("--clicks", nargs="+", type=int, default=[0, 2, 5, 10, 20, 40])
+    parser.add_argument("--clicks", nargs="+", type=int, default=[2, 4, 8, 16, 32])
     parser.add_argument("--plot", type=Path)
 
 
 def run(options: Namespace) -> None:
     clicks = np.array(sorted({0, *options.clicks}))
-    ranked, random = np.mean([_curves(scene, clicks, options) for scene in scenes(options)], axis=0)
-    print_table(
-        [
-            ("Clicks", *map(str, clicks)),
-            *(
-                (name, *(f"{ap:.4f}" for ap in aps))
-                for name, aps in zip(ORDERS, (ranked, random), strict=True)
-            ),
-        ]
-    )
-    for count, ap in zip(clicks[1:], random[1:], strict=True):
-        if ap > random[0]:
-            needed = clicks[ranked >= ap]
-            matched = needed[0] if len(needed) else "no number tried"
-            print(f"What {count} random clicks gain, the ranking gains in {matched}.")
-    if options.plot:
-        low, high = min(*ranked, *random), max(*ranked, *random)
-        series = {name: (clicks, aps) for name, aps in zip(ORDERS, (ranked, random), strict=True)}
-        axes = (
-            Axis("Clicks", 0, clicks[-1]),
-            Axis("Mean AP", np.floor(low * 100) / 100, np.ceil(high * 100) / 100),
+    learned, reviewed = np.mean([_curves(scene, clicks, options) for scene in scenes(options)], axis=0)
+    for title, (ranked, random) in (
+        ("Adapted, on later frames", learned),
+        ("The reviewed frames, corrected", reviewed),
+    ):
+        rows = zip(ORDERS, (ranked, random), strict=True)
+        matched = (
+            next((count for count, own in zip(clicks, ranked, strict=True) if own >= ap), "never")
+            for ap in random
         )
+        print_table(
+            [
+                (f"{title}: clicks", *clicks),
+                *((name, *(f"{ap:.4f}" for ap in aps)) for name, aps in rows),
+                ("Ranked clicks to match random", *matched),
+            ]
+        )
+    if options.plot:
+        series = {name: (clicks, aps) for name, aps in zip(ORDERS, learned, strict=True)}
+        low, high = np.floor(learned.min() * 100) / 100, np.ceil(learned.max() * 100) / 100
+        axes = Axis("Clicks", 0, clicks[-1]), Axis("Mean AP on later frames", low, high)
         save_plot(
             draw_chart(series, *axes, f"AP against clicks, {options.method}", ", ".join(options.scenes)),
             options.plot,
@@ -61,38 +63,53 @@ def run(options: Namespace) -> None:
 
 
 def _curves(scene: Scene, clicks: np.ndarray, options: Namespace) -> np.ndarray:
-    """The ranking is the same every time, so only the random order is repeated for each seed."""
+    """AP by measure, order and clicks. Only the random order differs from seed to seed."""
     base = base_of(scene, options.base, options)
-    adapter, threshold = scene.adapter(base), base.card.threshold
+    replay = Replay(scene.video, scene.test.start)
+
+    def adapted(adapter: Adapter, marks: Marks) -> Detector:
+        return adapter.adapt(marks.labels, marks.spread, options.method, guarded=False).detector
+
+    def ap(detector: Detector) -> float:
+        if isinstance(detector, SceneDetector):
+            return scene.score(replay.detect(detector, scene.test, scene.threads)).ap()
+        return scene.score(scene.detections(base) if detector is base else scene.detect(detector)).ap()
+
     tracked = tracklets(scene.detections(base, scene.adapt), scene.video)
-    before = scene.score(scene.detections(base)).ap()
-
-    def ap(marks: Marks) -> float:
-        result = adapter.adapt(marks.labels, marks.spread, options.method, guarded=False)
-        return scene.score(scene.detect(result.detector)).ap() if result.improved else before
-
-    curves, unaided = [], ap(NO_MARKS)
+    curves, unaided = [], ap(adapted(scene.adapter(base), NO_MARKS))
     for seed in (None, *options.seeds):
-        marks, curve, random = NO_MARKS, [unaided], np.random.default_rng(seed or 0)
+        adapter, marks, random = scene.adapter(base), NO_MARKS, np.random.default_rng(seed or 0)
+        answers: dict[int, Kind] = {}
+        curve = [(unaided, _corrected_ap(tracked, answers, scene))]
         for click in range(1, clicks[-1] + 1):
-            asked = questions(tracked, marks.labels, threshold, scene.video.fps, marks.spread).boxes
+            asked = questions(tracked, marks.labels, base.card.threshold, scene.video.fps, marks.spread).boxes
+            asked = asked[~np.isin(asked.track, list(answers))]
             if len(asked):
-                marks = _answered(
-                    marks, asked[0 if seed is None else random.integers(len(asked))], tracked, scene
-                )
+                box = asked[0 if seed is None else random.integers(len(asked))]
+                tracklet = tracked[tracked.track == box.track[0]]
+                kind = answers[box.track[0]] = _verdict(tracklet, scene)
+                marks = _applied(marks, edits.judge(marks, box, kind, tracklet))
             if click in clicks:
-                curve.append(ap(marks))
-        print(scene.name, ORDERS[seed is not None], np.round(curve, 4), file=sys.stderr)
+                curve.append((ap(adapted(adapter, marks)), _corrected_ap(tracked, answers, scene)))
+        print(scene.name, ORDERS[seed is not None], *np.round(curve, 4).T, file=sys.stderr)
         curves.append(curve)
-    return np.array([curves[0], np.mean(curves[1:], axis=0)])
+    return np.array([curves[0], np.mean(curves[1:], axis=0)]).transpose(2, 0, 1)
 
 
-def _answered(marks: Marks, box: Boxes, tracked: Boxes, scene: Scene) -> Marks:
+def _verdict(tracklet: Boxes, scene: Scene) -> Kind:
     """The simulated user watches the tracklet and gives one verdict, which spreads along it as in the app."""
-    tracklet = tracked[tracked.track == box.track[0]]
     people = Boxes.join([scene.truth.objects, scene.truth.ignored]).with_aspect(PEDESTRIAN_ASPECT)
     overlap = np.median(nearest(tracklet.with_aspect(PEDESTRIAN_ASPECT), people)[0])
-    kind = Kind.OBJECT if overlap >= 0.5 else Kind.MISPLACED if overlap >= 0.3 else Kind.REJECT
-    edit = edits.judge(marks, box, kind, tracklet)
+    return Kind.OBJECT if overlap >= 0.5 else Kind.MISPLACED if overlap >= 0.3 else Kind.REJECT
+
+
+def _applied(marks: Marks, edit: edits.Edit) -> Marks:
     joined = Marks.join(marks[~np.isin(marks.id, edit.removed.id)], edit.added)
     return replace(joined, id=np.arange(len(joined)))
+
+
+def _corrected_ap(tracked: Boxes, answers: dict[int, Kind], scene: Scene) -> float:
+    """What the verdicts are worth with no learner in between: refused tracklets go, confirmed ones lead."""
+    confirmed = np.isin(tracked.track, [track for track, kind in answers.items() if kind == Kind.OBJECT])
+    kept = confirmed | ~np.isin(tracked.track, list(answers))
+    return scene.score(tracked.with_columns(score=tracked.score + 0.5 * confirmed)[kept], scene.adapt).ap()
