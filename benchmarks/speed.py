@@ -1,6 +1,7 @@
 """Detection speed beside OpenCV HOG and YOLOX-Nano, where a frame's time goes, and how it scales."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,12 +13,14 @@ from pathlib import Path
 from statistics import geometric_mean, median
 
 import cv2
+from numba.core.caching import NullCache
 
 from benchmarks.common import Scene, print_table, scenes
 from workbench.core.errors import WorkbenchError
 from workbench.detectors.base import Detector
+from workbench.detectors.cascade import channels, regression
+from workbench.detectors.cascade import scan as scanning
 from workbench.detectors.cascade.levels import all_levels
-from workbench.detectors.cascade.scan import scan
 from workbench.detectors.file import load_detector
 from workbench.detectors.onnx.detector import OnnxDetector
 from workbench.detectors.run import detect_frames
@@ -105,7 +108,7 @@ def _profile(options: Namespace) -> None:
         pyramid = timed("Halvings of the picture", detector.pyramid, timed("Decoding", next, frames).image)
         for level in all_levels(proposer.window, scene.min_height, scene.video.size):
             planes = timed("Channels at every scale", level.planes, pyramid)
-            timed("Dense scan", scan, planes, proposer.scan_trees, proposer.window, True)
+            timed("Dense scan", scanning.scan, planes, proposer.scan_trees, proposer.window, True)
         timed("proposals", detector.proposals, pyramid)
         windows = timed("windows", detector.windows, pyramid)
         timed("Verifier's crops", detector.features, pyramid, windows.xywh)
@@ -165,4 +168,22 @@ def _start(options: Namespace) -> None:
     print_table([["Start-up", "Measured"], *rows])
 
 
-_PARTS = {"peers": _peers, "profile": _profile, "sizes": _sizes, "start": _start}
+def _vectors(options: Namespace) -> None:
+    """Counts operations on vectors in LLVM's optimised code, which reads the same on any processor."""
+    kernels = [channels._sample_luma, channels._project, channels._orient, channels._colour, channels._smooth]
+    kernels += [scanning._scan, regression._products]
+    for kernel in (channels._describe, *kernels):
+        kernel._cache = NullCache()  # code from the cache cannot be inspected
+        kernel.overloads.clear()
+        kernel._clear()
+    load_detector().detect(scenes(options)[0].video.read(1).image)
+    rows = []
+    for kernel in kernels:
+        lanes = re.findall(
+            r"= (?:add|sub|mul|select|fadd|fmul)[a-z ]* <(\d+) x", kernel.inspect_llvm(kernel.signatures[0])
+        )
+        rows.append([kernel.__name__, len(lanes), max(map(int, lanes), default=1)])
+    print_table([["Kernel", "Vector operations", "Most lanes"], *rows])
+
+
+_PARTS = {"vectors": _vectors, "peers": _peers, "profile": _profile, "sizes": _sizes, "start": _start}

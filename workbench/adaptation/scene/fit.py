@@ -31,6 +31,7 @@ _USER_WEIGHT = 3.0
 _TRUST_IN_CASCADE = 0.8  # under 1, so that the trees also learn what it already gets right
 _RIDGE = 1e5  # heavy: a few people's boxes say little about the next person's
 _OBJECT, _BACKGROUND = 0.62, 0.42  # IoU above and below which a window is one or the other
+_SURE = 1.0  # logit
 _MOST_WINDOWS = 20_000
 
 
@@ -86,11 +87,14 @@ def gather(
                 objects.xywh[nearest],
                 np.where(overlap >= _BACKGROUND, objects.score[nearest], 1),
             )
-        importance *= np.where(iou(windows, with_aspect(refused, aspect)).max(axis=1, initial=0) > 0.5, 3, 1)
+        is_refused = iou(windows, with_aspect(refused, aspect)).max(axis=1, initial=0) > 0.5
+        importance *= np.where(is_refused | is_complete, _USER_WEIGHT, 1)
         features = crop_features(window, sighting.pyramid, windows, sighting.cues)
         fitted, logits = generic_opinion(cascade, features, windows)
+        # What the cascade is sure of and nobody has judged may be someone whom the labels missed.
+        known = is_complete | is_refused | (overlap >= _BACKGROUND) | (logits < _SURE)
         return Lessons(
-            features, logits, fitted, targets, overlap, importance * (_USER_WEIGHT if is_complete else 1)
+            *(column[known] for column in (features, logits, fitted, targets, overlap, importance))
         )
 
     found = thread_map(lessons_of, progress.over(survey.sightings), threads)

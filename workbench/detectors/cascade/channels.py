@@ -37,10 +37,7 @@ def describe(
     """
     own = plane_count(sharp, cues=False)
     features = np.empty((len(grids), plane_count(sharp, cues is not None), rows * columns), np.uint8)
-    # Kernels rely on samples running left to right, whatever box a file or a caller has given.
-    grids = np.array(grids, np.float64, order="C")
-    grids[:, 2] = np.abs(grids[:, 2])
-    grids[~np.isfinite(grids)] = 0
+    grids = np.ascontiguousarray(grids, np.float64)
     _describe(*pyramid.luma, *pyramid.colour, grids, rows, columns, sharp, features)
     if cues is not None:
         _describe_cues(*cues, grids, rows, columns, own, features)
@@ -122,7 +119,8 @@ def _taps(start: float, step: float, count: int, size: int) -> np.ndarray:
     """For each sample along one axis: the two source pixels, and the second's weight out of 256."""
     taps = np.empty((3, count), np.uint32)
     for sample in range(count):
-        place = start + (sample + 0.5) * step - 0.5
+        # Callers rely on taps that never run backwards, whatever box a file has given.
+        place = start + (sample + 0.5) * abs(step) - 0.5
         fixed = int(min(place, size - 1.0) * 256 + 0.5) if place > 0 else 0
         taps[0, sample] = fixed >> 8
         taps[1, sample] = min((fixed >> 8) + 1, size - 1)

@@ -14,6 +14,8 @@ _SURE = 3.0  # logit beyond which a track earns no more credit
 _OWN_SHARE = 0.35  # of a box's final logit; the rest is its track's
 _PLACE_GAIN, _SIZE_GAIN = 0.7, 0.35  # of a settled track, at 10 frames a second
 _MISS_COST, _MISS_COST_PER_SECOND = 2.5, 5.0  # logits
+_NESTED, _TWIN_COST = 0.6, 12.0  # share of the smaller box in the larger; logits for each unit beyond it
+_PARTING = 0.3  # heights a second at which two boxes are surely on different objects
 _EXCUSED = 0.75  # of that cost, for a track wholly behind another object
 
 
@@ -111,6 +113,19 @@ def _update(state: np.ndarray, box: np.ndarray, fps: float) -> None:
 
 
 @njit(nogil=True, cache=True, error_model="numpy")
+def _twin_cost(tracks: np.ndarray, track: int, fps: float, aspect: float) -> float:
+    """A box that is nested with a better one and keeps pace with it is a second box on the same object."""
+    state, cost = tracks[track], 0.0
+    for other in range(len(tracks)):
+        if tracks[other, _FRAME] == state[_FRAME] and tracks[other, _LOGIT] > max(state[_LOGIT], 0):
+            inside = _overlap(state[_X], state[_Y], state[_HEIGHT], tracks, other, aspect)[1]
+            nested = inside * max(1.0, (state[_HEIGHT] / tracks[other, _HEIGHT]) ** 2)
+            parting = abs(state[_SPEED_X] - tracks[other, _SPEED_X]) * fps / state[_HEIGHT]
+            cost += _TWIN_COST * max(nested - _NESTED, 0.0) * max(1 - parting / _PARTING, 0.0)
+    return cost
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
 def _follow(rows: np.ndarray, now: int, fps: float, width: int, height: int, aspect: float) -> np.ndarray:
     """`rows` are (centre x, centre y, width, height, logit, frame), by frame and then best first."""
     tracks = np.zeros((len(rows), 10))
@@ -132,7 +147,9 @@ def _follow(rows: np.ndarray, now: int, fps: float, width: int, height: int, asp
         state = tracks[track]
         x, y = _expected(tracks, track, now)
         logit = _OWN_SHARE * state[_OWN] + (1 - _OWN_SHARE) * state[_LOGIT] - 0.5 / state[_SEEN]
-        if state[_FRAME] < now:
+        if state[_FRAME] == now:
+            logit -= _twin_cost(tracks[:count], track, fps, aspect)
+        else:
             if state[_SEEN] < 3 or not (0 < x < width and 0 < y < height):
                 continue
             hidden = 0.0
