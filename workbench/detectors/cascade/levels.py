@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -26,18 +28,19 @@ class Level(NamedTuple):
     def planes(self, pyramid: Pyramid) -> np.ndarray:
         return describe(pyramid, np.array([self[:3]]), self.rows, self.columns, sharp=False)[0]
 
-    def grids(self, positions: np.ndarray) -> np.ndarray:
-        """The windows that start at these flat positions, as (left, top, cell size)."""
-        grids = np.empty((len(positions), 3))
-        grids[:, 0] = self.left + positions % self.columns * self.cell
-        grids[:, 1] = self.top + positions // self.columns * self.cell
-        grids[:, 2] = self.cell
-        return grids
-
     def positions(self, window: Window) -> np.ndarray:
         """Every flat position at which a window fits."""
         rows, columns = np.arange(self.rows - window.rows + 1), np.arange(self.columns - window.columns + 1)
         return (rows[:, None] * self.columns + columns).ravel()
+
+
+def grids_at(levels: Sequence[Level], positions: Sequence[np.ndarray]) -> np.ndarray:
+    """The windows that start at each level's flat positions, as (left, top, cell size)."""
+    spread = np.repeat(np.array(levels), list(map(len, positions)), axis=0)
+    row, column = np.divmod(np.concatenate(positions), spread[:, 4])
+    spread[:, 0] += column * spread[:, 2]
+    spread[:, 1] += row * spread[:, 2]
+    return spread[:, :3]
 
 
 def object_heights(min_height: float, frame_height: int) -> list[float]:
@@ -71,6 +74,7 @@ def levels_over(window: Window, height: float, centres: tuple[float, float, floa
     ]
 
 
+@lru_cache(maxsize=8)
 def all_levels(window: Window, min_height: float, size: tuple[int, int]) -> list[Level]:
     return [
         level

@@ -17,7 +17,7 @@ from workbench.core.threads import thread_map
 from workbench.detectors.cascade.augment import View, upside_down, varied
 from workbench.detectors.cascade.channels import plane_count
 from workbench.detectors.cascade.detector import SMALLEST, proposal_limit
-from workbench.detectors.cascade.levels import Level, all_levels
+from workbench.detectors.cascade.levels import Level, all_levels, grids_at
 from workbench.detectors.cascade.pyramid import Pyramid
 from workbench.detectors.cascade.regression import moved
 from workbench.detectors.cascade.scan import ScanTrees, scan, windows_at
@@ -159,7 +159,7 @@ def scan_objects(
     for index in np.unique(best):
         here, level = best == index, levels[index]
         features[here] = windows_at(level.planes(pyramid), positions[here], window)
-        boxes[here] = window.boxes(level.grids(positions[here]))
+        boxes[here] = window.boxes(grids_at([level], [positions[here]]))
     return Samples(features, boxes, wanted)
 
 
@@ -190,9 +190,7 @@ def scan_background(
     found = [_blank(window, 0)]
     if levels:
         owner = np.repeat(np.arange(len(levels)), list(map(len, positions)))
-        boxes = window.boxes(
-            np.concatenate([level.grids(at) for level, at in zip(levels, positions, strict=True)])
-        )
+        boxes = window.boxes(grids_at(levels, positions))
         chosen = hardest(np.concatenate(scores), is_background(boxes), count, rng)
         everywhere = np.concatenate(positions)
         found += [

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Self
@@ -13,7 +13,7 @@ from workbench.core.boxes import with_aspect
 from workbench.core.suppress import suppress
 from workbench.detectors.base import Parts
 from workbench.detectors.cascade.channels import describe, plane_count
-from workbench.detectors.cascade.levels import Level
+from workbench.detectors.cascade.levels import Level, grids_at
 from workbench.detectors.cascade.pyramid import Octaves, Pyramid
 from workbench.detectors.cascade.regression import Regression
 from workbench.detectors.cascade.scan import ScanTrees, scan, windows_at
@@ -59,25 +59,25 @@ class Proposer(_Classifier):
     def propose(
         self,
         pyramid: Pyramid,
-        levels: Iterable[Level],
+        levels: Sequence[Level],
         limit: int,
         wanted: Callable[[np.ndarray], np.ndarray] | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Up to `limit` distinct boxes of the window's shape and their scores, best first."""
-        grids, scores, features = [], [], []
+        places, scores, features = [], [], []
         for level in levels:
             planes = level.planes(pyramid)
             positions, found = scan(planes, self.scan_trees, self.window, peaks=True)
             if len(positions) > _PEAKS_PER_LEVEL:
                 best = np.argsort(-found, kind="stable")[:_PEAKS_PER_LEVEL]
                 positions, found = positions[best], found[best]
+            places.append(positions)
             if len(positions):
-                grids.append(level.grids(positions))
                 scores.append(found)
                 features.append(windows_at(planes, positions, self.window))
-        if not grids:
+        if not scores:
             return np.empty((0, 4), np.float32), np.empty(0, np.float32)
-        boxes = self.regression.apply(np.concatenate(features), self.window.boxes(np.concatenate(grids)))
+        boxes = self.regression.apply(np.concatenate(features), self.window.boxes(grids_at(levels, places)))
         boxes, score = with_aspect(boxes, self.window.aspect), np.concatenate(scores)
         ranked = np.argsort(-score, kind="stable")
         ranked = (ranked[wanted(boxes)[ranked]] if wanted else ranked)[: 4 * limit]

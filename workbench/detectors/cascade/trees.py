@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -61,7 +62,7 @@ class Trees:
 
 
 def flat(features: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(features).reshape(len(features), int(np.prod(features.shape[1:])))
+    return np.ascontiguousarray(features).reshape(len(features), math.prod(features.shape[1:]))
 
 
 @njit(nogil=True, cache=True)
