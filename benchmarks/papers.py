@@ -48,7 +48,8 @@ PUBLISHED = {
     "boosted-ferns": (386.0, 4629),
     "boosted-mil-ferns": (180.0, 1000),
 }
-AP, RECALL, ALARMS, MOTA, INRIA = range(5)
+AP, RECALL, ALARMS, MOTA, BEST_MOTA, INRIA = range(6)
+TRACKING_THRESHOLDS = (0.1, 0.3, 0.5, 0.7, 0.9)
 PLOTTED_SCENE = "caviar"
 
 
@@ -78,7 +79,7 @@ class Trial:
         self.replay = Replay(self.base, scene.video, scene.test, found, scene.threads)
         self.curves = {"Generic": self._curve(found)}
         self.recall = 0.95 * self.curves["Generic"].max_recall
-        self.before = self._figures(self.base, found, True, base == "cascade")
+        self.before = self._figures(self.base, found, base == "cascade", base == "cascade")
         self._done: dict[str, list[float]] = {}
         self._labels = cache(self._labelled)
 
@@ -88,7 +89,9 @@ class Trial:
             labels = self._labels(variant.given, seed)
             adapted = variant.adapt(replace(self.evidence, labels=labels, seed=seed))
             found, usual = self.replay.boxes(adapted), variant == Variant(variant.method, base=variant.base)
-            self._done[key] = self._figures(adapted, found, usual, variant.method == "milboost")
+            self._done[key] = self._figures(
+                adapted, found, usual and "ferns" not in variant.method, variant.method == "milboost"
+            )
             if usual:
                 self.curves.setdefault(variant.method, self._curve(found))
         return self._done[key]
@@ -102,11 +105,16 @@ class Trial:
         return Curve.of(match(found, self.truth, pedestrian(self.scene.min_height)))
 
     def _figures(self, detector: Detector, found: Boxes, mota: bool, inria: bool) -> list[float]:
-        curve, fps = self._curve(found), self.scene.video.fps
-        figures = [curve.ap, curve.recall_at(0.9), curve.false_alarms_at(self.recall), np.nan, np.nan]
+        curve = self._curve(found)
+        figures = [curve.ap, curve.recall_at(0.9), curve.false_alarms_at(self.recall), *[np.nan] * 3]
         if mota:
-            tracks = confident_tracks(track(found, fps), detector.card.threshold, fps)
-            figures[MOTA] = clear_mot(tracks, self.truth, pedestrian(self.scene.min_height)).mota
+            fps, protocol = self.scene.video.fps, pedestrian(self.scene.min_height)
+            tracked = track(found, fps)
+            motas = [
+                clear_mot(confident_tracks(tracked, threshold, fps), self.truth, protocol).mota
+                for threshold in (detector.card.threshold, *TRACKING_THRESHOLDS)
+            ]
+            figures[MOTA], figures[BEST_MOTA] = motas[0], max(motas)
         if inria:
             figures[INRIA] = self.inria(detector)
         return figures
@@ -158,7 +166,7 @@ def _summary(after: list[Any], before: list[Any]) -> tuple[Any, ...]:
         f"{np.subtract(after, before)[:, AP].min():+.3f}",
         new[RECALL],
         f"{1 - new[ALARMS] / old[ALARMS]:.0%}" if np.isfinite(new[ALARMS]) else "recall lost",
-        "" if np.isnan(new[MOTA]) else new[MOTA],
+        "" if np.isnan(new[MOTA]) else f"{new[MOTA]:.3f} (best {new[BEST_MOTA]:.3f})",
         "" if np.isnan(new[INRIA]) else f"{new[INRIA]:.1%} (worst {np.max(after, axis=0)[INRIA]:.1%})",
     )
 

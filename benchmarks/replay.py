@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.adaptation.cascade.margins import stage_sums
-from workbench.core.boxes import Boxes, with_aspect
+from workbench.core.boxes import Boxes, clipped, with_aspect
 from workbench.core.threads import thread_map
 from workbench.detectors.base import Detector
 from workbench.detectors.cascade.detector import CascadeDetector, second_looks
@@ -49,14 +49,14 @@ class Replay:
             return self.found.with_columns(score=adapted.blend.scores(self.found.score, votes))
         assert isinstance(adapted, CascadeDetector)
         parts = []
-        for number, (first, second, rows) in zip(self.frames, self._looks, strict=True):
+        for number, (size, first, second, rows) in zip(self.frames, self._looks, strict=True):
             scores = first.scores(adapted)
             again = second_looks(first.fitted, adapted.logits(scores), adapted.verifier.window.aspect)
             taken = _Looks(*(column[[rows[box.tobytes()] for box in again]] for column in second))
             found = adapted.merged(
                 np.concatenate([first.fitted, taken.fitted]), np.concatenate([scores, taken.scores(adapted)])
             )
-            parts.append(found.with_columns(frame=number))
+            parts.append(found.with_columns(frame=number, xywh=clipped(found.xywh, size)))
         return Boxes.join(parts)
 
     def _cropped(self, aspect: float) -> np.ndarray:
@@ -67,8 +67,8 @@ class Replay:
         return self._crops[aspect]
 
     @cached_property
-    def _looks(self) -> list[tuple[_Looks, _Looks, dict[bytes, int]]]:
-        """For each frame: the proposals, every second look that they could earn, and those by box."""
+    def _looks(self) -> list[tuple[tuple[int, int], _Looks, _Looks, dict[bytes, int]]]:
+        """For each frame: its size, the proposals, every second look that they could earn, and those by box."""
         cascade = self.base
         assert isinstance(cascade, CascadeDetector)
 
@@ -76,10 +76,11 @@ class Replay:
             features, verifier = cascade.features(pyramid, xywh), cascade.verifier
             return _Looks(verifier.regression.apply(features, xywh), verifier.trees.cells(features))
 
-        def scan(frame: Frame) -> tuple[_Looks, _Looks, dict[bytes, int]]:
+        def scan(frame: Frame) -> tuple[tuple[int, int], _Looks, _Looks, dict[bytes, int]]:
             pyramid = cascade.pyramid(frame.image)
             first = look(pyramid, cascade.proposals(pyramid))
             again = with_aspect(first.fitted, cascade.verifier.window.aspect)
-            return first, look(pyramid, again), {box.tobytes(): row for row, box in enumerate(again)}
+            rows = {box.tobytes(): row for row, box in enumerate(again)}
+            return (pyramid.width, pyramid.height), first, look(pyramid, again), rows
 
         return list(thread_map(scan, self.video.frames(self.frames), self.threads))

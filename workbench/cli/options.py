@@ -32,7 +32,9 @@ DetectorFile = Annotated[
 Layout = Annotated[
     str | None,
     Option(
-        "--layout", metavar="NAME", help="An ONNX model's output: yolox, yolov5, yolov8, end2end or detr."
+        "--layout",
+        metavar="NAME",
+        help="An ONNX model's output: yolox, yolov5, yolov8, end2end, detr, deformable-detr or rt-detr.",
     ),
 ]
 ObjectClass = Annotated[

@@ -7,7 +7,7 @@ from numba import njit
 from pydantic import Field
 
 from workbench.adaptation.cascade.bags import Bags, cascade_of, patches, unmerged
-from workbench.adaptation.cascade.margins import changed, margins
+from workbench.adaptation.cascade.margins import changed, margins, stage_sums
 from workbench.adaptation.labelled import labelled
 from workbench.adaptation.method import Evidence, Method, NothingToLearn, Settings
 from workbench.adaptation.sampling import at_most, on_few_frames
@@ -30,7 +30,13 @@ class MilboostSettings(Settings):
     online_weight: float = Field(
         default=3, ge=0, le=100, description="The weight of a bag against an offline sample"
     )
-    steps: float = Field(default=70, gt=0, le=2000, description="Newton steps, shared among all the trees")
+    steps: float = Field(default=100, gt=0, le=2000, description="Newton steps, shared among all the trees")
+    max_drift: float = Field(
+        default=0.45,
+        gt=0,
+        le=100,
+        description="How far the margins of the offline background may be scattered",
+    )
     from_zero: bool = Field(
         default=False, description="Forget the offline values and learn them afresh, as the paper does"
     )
@@ -84,7 +90,10 @@ def learn(
     for first in progress.over(range(0, len(table), _TREES_BETWEEN_CHECKS)):
         trees = slice(first, first + _TREES_BETWEEN_CHECKS)
         replay(columns[trees], bags.sizes, bags.is_object, weights, odds, rate, change[trees])
-    return changed(cascade, change - forgotten, online)
+    change -= forgotten
+    # Scatter on windows from other scenes is what costs the detector its generality.
+    drift = stage_sums(change, offline.cells[~offline.is_object])[:, -1].std()
+    return changed(cascade, change * settings.max_drift / max(drift, settings.max_drift), online)
 
 
 @njit(nogil=True, cache=True, error_model="numpy")
