@@ -208,6 +208,9 @@ def test_cancel_answers_at_once_and_the_late_result_is_dropped(measured, monkeyp
     user.click(user.page.panel.adapt)
     user.until(began.is_set)
     user.click_box(POST)  # the window goes on working meanwhile
+    user.press("Ctrl+E")
+    assert "still adapting" in user.dialog.caution.text() and not user.dialog.ok.isEnabled()
+    user.dialog.reject()
     user.click(user.page.panel.meter.cancel)
     assert user.page.panel.adapt.isVisible() and len(user.labels.rejects) == 1
     may_end.set()

@@ -115,7 +115,8 @@ class User:
         combo.activated.emit(index)
 
     def accept(self):
-        self.click(self.dialog.ok)
+        assert self.dialog.ok.isEnabled()
+        QTest.keyClick(self.dialog, Qt.Key.Key_Return)
         self.settle()
 
     def export(self, path, what="The detector"):

@@ -22,16 +22,16 @@ class Dialog(QDialog):
         self.setMinimumWidth(500)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.buttons = QDialogButtonBox()
-        self.ok = button(verb or "", lambda: None, "primary")
-        self.buttons.addButton("Cancel" if verb else "Close", QDialogButtonBox.ButtonRole.RejectRole)
+        self.ok = button(verb or "", role="primary")
+        self.buttons.addButton(button("Cancel" if verb else "Close"), QDialogButtonBox.ButtonRole.RejectRole)
         if verb:
             self.buttons.addButton(self.ok, QDialogButtonBox.ButtonRole.AcceptRole)
-            self.ok.setDefault(True)
         self.buttons.accepted.connect(self.accept)
         self.buttons.rejected.connect(self.reject)
 
     def lay_out(self, *parts: Part) -> None:
         self.setLayout(column(*parts, 4, self.buttons, gap=10, margin=16))
+        self.ok.setDefault(True)  # it holds only once the button is in the dialog
 
     def ask(self, answered: Callable[[], object]) -> None:
         self.accepted.connect(answered)

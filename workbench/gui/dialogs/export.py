@@ -76,15 +76,15 @@ class ExportDialog(Dialog):
 
     def _describe(self) -> None:
         taken = self.path is not None and os.path.lexists(self.path)
+        job = self._workspace.learning.job
+        waiting = job.pending and self.choice.what == "detector"
         cautions = {
             "That name is taken: exporting replaces what is there.": taken,
-            "Adapting is still going on. Wait for it, or export the detector as it is now.": (
-                self._workspace.learning.job.busy and self.choice.what == "detector"
-            ),
+            f"The detector is still adapting to your last edit. {job.status()}": waiting,
         }
         self.caution.setText(" ".join(text for text, holds in cautions.items() if holds))
         self.ok.setText("Replace" if taken else "Export")
-        self.ok.setEnabled(self.path is not None)
+        self.ok.setEnabled(self.path is not None and not waiting)
         self.about.setText(self._about_detector() if self.choice is DETECTOR else "")
 
     def _about_detector(self) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -14,6 +15,8 @@ from workbench.core.progress import Progress
 from workbench.core.threads import core_count
 from workbench.detectors.base import Detector
 from workbench.detectors.run import detect_frames
+from workbench.detectors.scene.detector import SceneDetector
+from workbench.detectors.scene.replay import Replay
 from workbench.gui.jobs import Job, Recompute
 from workbench.gui.state.labelling import Labelling
 from workbench.gui.state.player import Player
@@ -23,6 +26,7 @@ from workbench.project.store import Project
 from workbench.project.tracklets import tracklets
 from workbench.video.base import Video
 
+_MOST_REPLAYED = 1500  # frames
 _TRACKING_SHARE = 0.2  # of the time, at most, while detection goes on
 
 
@@ -51,6 +55,21 @@ def load_layer(project: Project, video: Video, run: int | None) -> Layer:
     return Layer(DetectionStore(project, project.detector(run), video, adapted=run is not None))
 
 
+class _Runner:
+    """Detects, for one thread. A scene detector that differs from the last by a verdict reuses its work."""
+
+    def __init__(self, video: Video) -> None:
+        self._video, self._replay, self._replayed = video, Replay(video), set[int]()
+
+    def detect(self, detector: Detector, frames: Sequence[int], threads: int, progress: Progress) -> Boxes:
+        if not isinstance(detector, SceneDetector):
+            return detect_frames(detector, self._video, frames, threads, progress)
+        if len(self._replayed) > _MOST_REPLAYED:
+            self._replay, self._replayed = Replay(self._video), set()
+        self._replayed.update(range(frames[0] - detector.warm_up, frames[-1] + 1))
+        return self._replay.detect(detector, frames, threads, progress)
+
+
 class Detections(QObject):
     replaced = Signal()  # another detector is `before` or `after`
     changed = Signal()  # more boxes, or other ones
@@ -73,7 +92,7 @@ class Detections(QObject):
         self._resting, self._next_tracking, self._tracked_blocks = False, 0.0, list[range]()
         self.loading, self.filling = Job(self), Job(self)
         self.tracking = Recompute(self._track, 0, self)
-        self._glancing = Recompute(self._glance, 30, self)
+        self._glancing, self._glancer = Recompute(self._glance, 30, self), _Runner(video)
         player.moved.connect(self._glancing.cancel)
         player.moved.connect(self._glancing.soon)
         labelling.tracklets_changed.connect(self.tracking.now)
@@ -161,7 +180,7 @@ class Detections(QObject):
         self._fill()
 
     def _glance(self) -> None:
-        frame, video = self._player.frame, self._video
+        frame = self._player.frame
         layers = [layer for layer in (self.after, self.before) if layer and layer.on(frame) is None]
         if layers and not self._player.playing:
 
@@ -170,7 +189,7 @@ class Detections(QObject):
                 self.changed.emit()
                 self._glancing.soon()
 
-            self._glancing.submit(lambda p: detect_frames(layers[0].detector, video, [frame], 1, p), keep)
+            self._glancing.submit(partial(self._glancer.detect, layers[0].detector, [frame], 1), keep)
 
     def _track(self) -> None:
         if not self.before:

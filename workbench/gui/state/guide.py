@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
@@ -20,6 +22,7 @@ from workbench.project.checks import propose_check_frames, unboxed_movers
 from workbench.project.marks import SAME_OBJECT, Kind
 from workbench.video.base import Video
 
+_PATIENCE = 4.0  # seconds; a question that came later would take the user by surprise
 _LOOK_AHEAD = 200  # questions; the order is worked out afresh after every verdict
 
 
@@ -38,10 +41,11 @@ class Guide(QObject):
         super().__init__(review)
         self._labelling, self._detections, self._overview = labelling, detections, overview
         self._review, self._player, self._video = review, player, video
-        self.asking = False
+        self.asking, self._ask_until = False, 0.0
         self._passed = Boxes.of()  # questions that were put already
         self._doubting, self._doubted_frame = Job(self), 0
         review.selected.connect(self.stop)
+        overview.changed.connect(self._ask_late)
         review.judged.connect(self._answered)
         review.changed.connect(self._point_out_doubts)
 
@@ -50,13 +54,15 @@ class Guide(QObject):
         return self._review.frame in self._labelling.marks.pending_checks and not self._player.playing
 
     def ask(self) -> None:
+        early = not (self._overview.survey and len(self._overview.survey.boxes))
+        self._ask_until = time.monotonic() + _PATIENCE if early else 0.0
         question = self._next_question()
         if not len(question) and len(self._passed) > 1:
             self._passed = self._passed[-1:]
             question = self._next_question()
         if not len(question):
             self._review.select()
-            self._review.hinted.emit("There is nothing to ask at the moment.")
+            self._review.hinted.emit("There is nothing to ask yet." if early else "No questions are left.")
             return
         self._passed = Boxes.join([self._passed, question])
         self._player.show(question.frame[0])
@@ -96,6 +102,11 @@ class Guide(QObject):
         # The survey may not have caught up with the last verdict.
         fresh = (self._labelling.marks.verdicts(boxes) == NONE) & ~touches(boxes, self._passed, SAME_OBJECT)
         return boxes[fresh][:1]
+
+    def _ask_late(self) -> None:
+        """The user asked for a question just before the first tracklets came."""
+        if time.monotonic() < self._ask_until and len(self._next_question()):
+            self.ask()
 
     def _answered(self) -> None:
         if self.asking:

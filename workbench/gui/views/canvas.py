@@ -22,12 +22,13 @@ from workbench.core.boxes import NONE, Boxes
 from workbench.gui.state.review import Tool
 from workbench.gui.state.shapes import Look, Shape
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.theme import INK, SKY, colours, faded
-from workbench.gui.views.painting import draw_box, draw_pill, small_font
+from workbench.gui.theme import INK, SKY, YELLOW, colours, faded
+from workbench.gui.views.painting import draw_box, draw_pill, fill_round, small_font
 from workbench.gui.views.viewport import Viewport
 
 _GRIP = 6  # pixels either side of an edge
 _TRAIL_SECONDS = 1.5
+_SMALL = 110  # pixels on screen; a question about a box that is less tall comes with a close-up
 _LEAST_SIDE = 3
 _MOVE = (True, True, True, True)
 _Edges = tuple[bool, bool, bool, bool]  # left, top, right, bottom
@@ -65,6 +66,7 @@ class Canvas(QWidget):
         self._review.hovered.connect(self.update)
         self._review.selected.connect(self._reveal)
         workspace.guide.changed.connect(self.update)
+        workspace.thumbnails.arrived.connect(self._show_close_up)
 
     def zoom(self, factor: float, anchor: QPointF | None = None) -> None:
         chosen = self._review.current
@@ -176,6 +178,19 @@ class Canvas(QWidget):
             painter.setClipRegion(QRegion(self.view.whole().toRect()).subtracted(lit))
             painter.fillRect(self.rect(), faded(INK, 0.5))
             painter.setClipping(False)
+            if box.height() < _SMALL:
+                self._draw_close_up(painter, on_left=box.center().x() > self.width() / 2)
+
+    def _draw_close_up(self, painter: QPainter, on_left: bool) -> None:
+        thumbnails, box = self._workspace.thumbnails, self._review.selection
+        if image := thumbnails.get(box):
+            area = QRectF(QPointF(10, 10), image.size().toSizeF() * 1.3)
+            area.moveLeft(10 if on_left else self.width() - 10 - area.width())
+            fill_round(painter, area.adjusted(-2, -2, 2, 2), YELLOW, 3)
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+            painter.drawImage(area, image)
+        else:
+            thumbnails.want_film(box)
 
     def _draw_trails(self, painter: QPainter, frame: int) -> None:
         tracks = self._workspace.detections.tracks
@@ -283,6 +298,10 @@ class Canvas(QWidget):
         if self._player.picture:
             self.view.picture = self._player.picture.size
         self.update()
+
+    def _show_close_up(self) -> None:
+        if self._workspace.guide.asking:
+            self.update()
 
     def _reveal(self) -> None:
         """Pans to a selection that is out of view."""

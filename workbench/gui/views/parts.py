@@ -43,13 +43,16 @@ def set_role(widget: QWidget, role: str) -> None:
         widget.style().polish(widget)
 
 
-def button(text: str, clicked: Callable[[], object], role: str = "", glyph: str = "") -> QPushButton:
+def button(
+    text: str, clicked: Callable[[], object] | None = None, role: str = "", glyph: str = ""
+) -> QPushButton:
     """Takes the focus from the keyboard only, so that Space goes on meaning play after a click."""
     made = QPushButton(text, autoDefault=False)
     made.setProperty("role", role)
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     made.setCursor(Qt.CursorShape.PointingHandCursor)
-    made.clicked.connect(lambda: clicked())
+    if clicked:
+        made.clicked.connect(lambda: clicked())
     if glyph:
         set_icon(made, glyph)
     return made

@@ -131,9 +131,12 @@ class PrecisionPlot(Plot):
             self._point.clear()
             return
         point, ((left, _), (bottom, _)) = self._curve.at(threshold), self.viewRange()
+        for side, share, edge in (("bottom", point.recall, left), ("left", point.precision, bottom)):
+            if share < edge + 0.01:
+                self.span_shares(side, share)
         self._point.setData(
-            [max(point.recall, left)],
-            [max(point.precision, bottom)],
+            [point.recall],
+            [point.precision],
             brush=colours().accent,
             pen=pg.mkPen(faded(colours().text, 0.9), width=2),
         )
