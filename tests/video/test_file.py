@@ -10,7 +10,7 @@ from tests.support.clips import number_shown, numbered_clip, numbered_image, wri
 from tests.video.footage import assert_frames, packets_of, rewrap, shown_by_plain_decoding
 from workbench.core.errors import Cancelled, WorkbenchError
 from workbench.core.progress import Progress
-from workbench.video import container, file
+from workbench.video import container, scan
 from workbench.video.open import open_video
 
 ALL = range(1, 46)
@@ -210,9 +210,20 @@ def test_reading_starts_before_the_index_is_whole_and_indexing_resumes(tmp_path)
     assert (video.frame_count, video.indexed) == (200, True)
 
 
+def test_a_view_shares_the_index_but_not_the_decoders(tmp_path, packets_read):
+    video = open_video(numbered_clip(tmp_path / "a.mp4", 200))
+    view = video.for_viewing(threads=1)
+    video.index()
+    assert view.indexed and number_shown(view.read(15).image) == 15
+    assert number_shown(video.read(19).image) == 19
+    packets_read.clear()
+    assert number_shown(view.read(16).image) == 16
+    assert len(packets_read) < 4
+
+
 def test_a_long_files_index_is_kept_until_the_file_changes(tmp_path, monkeypatch):
-    monkeypatch.setattr(file, "CACHED_FROM_BYTES", 0)
-    monkeypatch.setattr(file, "user_cache_path", lambda *_, **__: tmp_path / "cache")
+    monkeypatch.setattr(scan, "CACHED_FROM_BYTES", 0)
+    monkeypatch.setattr(scan, "user_cache_path", lambda *_, **__: tmp_path / "cache")
     path = numbered_clip(tmp_path / "a.ts", 45)
     open_video(path).index()
     assert open_video(path).indexed

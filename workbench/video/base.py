@@ -46,6 +46,10 @@ class Video(ABC):
     def numbers(self) -> range:
         return range(1, self.frame_count + 1)
 
+    def for_viewing(self, threads: int) -> "Video":
+        """The same frames and index, with decoders of its own, which other work does not move."""
+        return self
+
     def frame_size(self, number: int) -> tuple[int, int]:
         """Width and height, without decoding the frame."""
         return self.size

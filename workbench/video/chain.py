@@ -44,6 +44,9 @@ class Chain(Video):
         recording, own = self.locate(number)
         return self._start_times[recording] + self.videos[recording].time(own)
 
+    def for_viewing(self, threads: int) -> Video:
+        return Chain([video.for_viewing(threads) for video in self.videos])
+
     def frame_size(self, number: int) -> tuple[int, int]:
         recording, own = self.locate(number)
         return self.videos[recording].frame_size(own)

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable
 from pathlib import Path
 
 import av
 from av.video.frame import PictureType
 
 from workbench.video.container import Decoder
-from workbench.video.index import UNKNOWN, FrameIndex
+from workbench.video.index import UNKNOWN
 from workbench.video.picture import Converter, Geometry
+from workbench.video.scan import Scan
 
 # In HEVC a picture marked as unreferenced may still serve a higher temporal layer.
 _SAFE_TO_SKIP = {"h264", "mpeg1video", "mpeg2video"}
@@ -21,12 +21,9 @@ _KEYS_BACK = (1, 4, 16)
 class Reader:
     """One decoder and its place in the file. For one thread at a time."""
 
-    def __init__(
-        self, path: Path, index: FrameIndex, grow: Callable[[], bool], geometry: Geometry, threads: int
-    ) -> None:
-        """`grow` adds to the index, and returns False once there is nothing left to add."""
+    def __init__(self, path: Path, scan: Scan, geometry: Geometry, threads: int) -> None:
         self._decoder = Decoder(path, threads)
-        self._index, self._grow = index, grow
+        self._index, self._grow = scan.index, scan.grow
         self._can_skip = self._decoder.codec.name in _SAFE_TO_SKIP
         self.convert = Converter(geometry)
         self._ready: deque[tuple[int, av.VideoFrame]] = deque()
