@@ -33,7 +33,7 @@ class Sample:
         if len(footage) <= WHOLE:
             return cls(footage, max(len(footage), 1), (footage.start,))
         length = _UNIT * int(np.clip(round(STRETCH_SECONDS * video.fps / _UNIT), 1, 3))
-        wanted = round(min(MOST, WHOLE * (len(footage) / WHOLE) ** 0.15) / length)
+        wanted = round(min(MOST, WHOLE * (len(footage) / WHOLE) ** 0.1) / length)
         starts = evenly(footage[::length], _LOOKS_PER_STRETCH * wanted)
         activity = _activity(
             video, [min(start + length // 2, footage[-1]) for start in starts], threads, progress

@@ -6,6 +6,7 @@ import typer
 from typer.core import TyperCommand
 
 from workbench.cli import files, footage, window
+from workbench.cli.process import pause_collector
 
 app = typer.Typer(
     add_completion=False,
@@ -36,6 +37,8 @@ def start(
 
         print(metadata.version("detector-workbench"))
         raise typer.Exit
+    if context.invoked_subcommand in ("detect", "track", "adapt", "evaluate"):
+        pause_collector()  # until `working` starts
     if context.invoked_subcommand is None:
         window.open_window()
 

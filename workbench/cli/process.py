@@ -1,6 +1,7 @@
 """Settings of the whole process, which libraries read once, as they load."""
 
 import atexit
+import gc
 import io
 import os
 import shutil
@@ -24,6 +25,24 @@ def prepare() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a name in any script, on any terminal
+
+
+def pause_collector() -> None:
+    """Imports make many objects and no garbage, and searching them took a quarter of the start."""
+    if "numpy" not in sys.modules:  # otherwise this is part of some other program
+        gc.disable()
+
+
+def finish_starting() -> None:
+    """Loads what the first kernel would, and ends the pause."""
+    import cv2
+    from numba.core.registry import cpu_target
+
+    cv2.setNumThreads(1)
+    cpu_target.target_context.refresh()
+    if not gc.isenabled():
+        gc.freeze()
+        gc.enable()
 
 
 def _kernel_cache() -> str:

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from time import monotonic
 
+from workbench.cli.process import finish_starting
 from workbench.core.progress import Progress
 
 _ERASE = "\r\x1b[K"
@@ -32,7 +33,7 @@ def show_table(rows: Sequence[Sequence[str]]) -> None:
 @contextmanager
 def working() -> Iterator[Progress]:
     """Shows how far the work is and how long is left, and says so if it must wait for the compiler."""
-    import cv2
+    finish_starting()
     from numba.core import event
 
     class Compiling(event.Listener):
@@ -46,7 +47,6 @@ def working() -> Iterator[Progress]:
         def on_end(self, event: object) -> None:
             pass
 
-    cv2.setNumThreads(1)
     progress = Progress(_ProgressLine())
     try:
         with event.install_listener("numba:compile", Compiling()):

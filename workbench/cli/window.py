@@ -10,9 +10,16 @@ from workbench.cli.terminal import say, show, working
 
 def open_window(path: Annotated[Path | None, Argument(metavar="VIDEO|PROJECT")] = None) -> None:
     """Open footage or a project in the app."""
+    _run_app(path, demo=False)
+
+
+def _run_app(path: Path | None, demo: bool) -> None:
+    import cv2
+
     from workbench.gui.app import run
 
-    raise Exit(run(path))
+    cv2.setNumThreads(1)
+    raise Exit(run(path, demo))
 
 
 def demo(
@@ -25,9 +32,7 @@ def demo(
     from workbench.gui.display import has_display
 
     if not headless and has_display():
-        from workbench.gui.app import run
-
-        raise Exit(run(demo=True))
+        _run_app(None, demo=True)
     if not headless:
         say("There is no display, so the demo runs by itself.")
     _headless_demo(output)
