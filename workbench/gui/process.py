@@ -1,6 +1,8 @@
 """Settings of the whole process that the window depends on."""
 
+import ctypes
 import gc
+import platform
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,15 +11,23 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
 _SWITCH_SECONDS = 0.0002
+_M_ARENA_MAX = -8
 _COLLECT_MS = 100
 
 
 def application() -> QApplication:
     existing = QApplication.instance()
     app = existing if isinstance(existing, QApplication) else QApplication(["workbench"])
+    _share_freed_memory()
     app.setApplicationName("Detector Workbench")
     app.setStyle("Fusion")
     return app
+
+
+def _share_freed_memory() -> None:
+    """glibc gives each thread a heap of its own, and each of the app's many would keep its peak for ever."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
 
 
 @contextmanager

@@ -15,7 +15,6 @@ from PySide6.QtWidgets import QFileDialog, QMainWindow, QMenu, QStackedWidget
 from workbench.core.errors import WorkbenchError
 from workbench.core.files import bundled
 from workbench.core.progress import Progress
-from workbench.core.threads import core_count
 from workbench.gui.commands import Handlers, page_commands
 from workbench.gui.dialogs.keys import KeysDialog
 from workbench.gui.files import FOOTAGE, Change, FileCommands, ask_where
@@ -33,13 +32,12 @@ from workbench.project.store import Project
 from workbench.video.base import Video
 
 TITLE = "Detector Workbench"
-_MOST_DECODING_THREADS = 4
 
 
 @dataclass(frozen=True)
 class _Opened:
     project: Project
-    videos: tuple[Video, Video] | None  # for work and for viewing; None while some footage is missing
+    video: Video | None  # None while some footage is missing
     states: Sequence[str]  # of the recordings
     problem: str
 
@@ -201,10 +199,7 @@ class Window(QMainWindow):
             except WorkbenchError as error:  # the project still opens, as it was
                 problem = sentence(error)
             states = [recording.status() for recording in project.recordings]
-            if "missing" in states:
-                return _Opened(project, None, states, problem)
-            videos = project.open_video(), project.open_video(min(core_count(), _MOST_DECODING_THREADS))
-            return _Opened(project, videos, states, problem)
+            return _Opened(project, None if "missing" in states else project.open_video(), states, problem)
 
         self.opening.submit(work, self._show)
 
@@ -215,13 +210,13 @@ class Window(QMainWindow):
 
     def _show(self, opened: _Opened) -> None:
         project = opened.project
-        if opened.videos is None:
+        if opened.video is None:
             self._offer_to_find(project, opened.states.index("missing"), opened.problem)
             return
         self._unclaimed = [other for other in self._unclaimed if other is not project]
         self._close_unclaimed()
         self._put_away()
-        workspace = Workspace(project, *opened.videos, self)
+        workspace = Workspace(project, opened.video, self)
         workspace.failed.connect(self.banner.warn)
         workspace.detections.loading.failed.connect(self._offer_another_detector)
         workspace.start()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -15,7 +15,7 @@ from workbench.core.progress import Progress
 from workbench.gui.jobs import Job
 from workbench.video.base import Frame, Video
 
-_CACHE_BYTES = 160 << 20
+_CACHE_BYTES = 128 << 20
 _MOST_FRAMES = 120
 _FEW, _MANY = 8, 25  # frames read behind at a time
 _SETTLE_MS = 60  # going back costs a seek, so wait until the user has stopped scrubbing
@@ -46,26 +46,6 @@ def fitted(size: tuple[float, float], room: tuple[int, int]) -> tuple[int, int]:
     return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
 
 
-class _Reader(Job):
-    """Keeps one decoder for life. Taking one from the video for each seek would pile up idle ones."""
-
-    def __init__(self, video: Video, parent: QObject) -> None:
-        super().__init__(parent, urgent=True)
-        self._video, self._wanted = video, list[int]()
-        self._frames: Iterator[Frame] | None = None
-
-    def read(self, number: int) -> Frame:
-        frames, self._frames = self._frames, None  # one that fails is spent
-        frames = frames or self._video.frames(iter(self._wanted.pop, None))
-        self._wanted[:] = [number]
-        frame, self._frames = next(frames), frames
-        return frame
-
-    def run(self) -> None:
-        super().run()
-        self._frames = None
-
-
 class Pictures(QObject):
     arrived = Signal(int)
     _decoded = Signal(object)
@@ -80,7 +60,7 @@ class Pictures(QObject):
         self._reading: Sequence[int] = ()
         self._reading_behind: Sequence[int] = ()
         self._unreadable: set[int] = set()
-        self._forward, self._backward = _Reader(video, self), _Reader(video, self)
+        self._forward, self._backward = Job(self, urgent=True), Job(self, urgent=True)
         self._settle = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self._settle.timeout.connect(self._read_behind)
         self._decoded.connect(self._keep)
@@ -114,9 +94,7 @@ class Pictures(QObject):
             if missing[0] == self._ahead[0]:
                 self._backward.cancel()
             self._reading = missing
-            self._forward.submit(
-                partial(self._read, self._forward, missing, self.room), lambda _: self._read_ahead()
-            )
+            self._forward.submit(partial(self._read, missing, self.room), lambda _: self._read_ahead())
 
     def _read_behind(self) -> None:
         if self._missing(self._ahead[:1]):
@@ -126,14 +104,12 @@ class Pictures(QObject):
             # Frames decode in rising order, so the nearest comes last: a few first, when it is needed next.
             missing = self._missing(self._behind)
             self._reading_behind = sorted(missing[: _FEW if missing[0] == self._behind[0] else _MANY])
-            work = partial(self._read, self._backward, self._reading_behind, self.room)
+            work = partial(self._read, self._reading_behind, self.room)
             self._backward.submit(work, lambda _: self._read_behind())
 
-    def _read(
-        self, reader: _Reader, numbers: Sequence[int], room: tuple[int, int], progress: Progress
-    ) -> None:
-        for number in numbers:
-            self._decoded.emit(_picture(reader.read(number), room))
+    def _read(self, numbers: Sequence[int], room: tuple[int, int], progress: Progress) -> None:
+        for frame in self._video.frames(numbers):
+            self._decoded.emit(_picture(frame, room))
             progress.check()
 
     def _keep(self, picture: Picture) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from workbench.core.progress import Progress
+from workbench.core.threads import core_count
 from workbench.gui.jobs import Job, Recompute
 from workbench.gui.state.detections import Detections
 from workbench.gui.state.findings import Findings
@@ -21,6 +21,7 @@ from workbench.project.store import Project
 from workbench.video.base import Video
 
 _PICTURE_FIRST_MS = 700
+_MOST_DECODING_THREADS = 4
 
 
 class Workspace(QObject):
@@ -28,11 +29,12 @@ class Workspace(QObject):
     failed = Signal(str)  # a sentence that stays until it is dismissed
     closed = Signal()  # every thread has ended
 
-    def __init__(self, project: Project, video: Video, viewing: Video, parent: QObject) -> None:
-        """`viewing` is the same footage with its own decoders, so that no work gets in the picture's way."""
+    def __init__(self, project: Project, video: Video, parent: QObject) -> None:
         super().__init__(parent)
-        self.project, self.video, self._viewing = project, video, viewing
-        self.player = Player(viewing, max(video.estimated_count, 1), self)
+        self.project, self.video = project, video
+        # Decoders of its own, so that no work gets in the picture's way.
+        self._viewing = video.for_viewing(min(core_count(), _MOST_DECODING_THREADS))
+        self.player = Player(self._viewing, max(video.estimated_count, 1), self)
         self.labelling = Labelling(project, self)
         self.detections = Detections(self.labelling, video, self.player, self)
         self.overview = Overview(self.labelling, self.detections, self.player, self)
@@ -72,15 +74,11 @@ class Workspace(QObject):
     def _begin_work(self) -> None:
         if self.detections.before or self.detections.loading.busy:
             return
-        video, viewing = self.video, self._viewing
-
-        def count(progress: Progress) -> int:
-            viewing.index(progress.part(0.0, 0.5))
-            video.index(progress.part(0.5, 1.0))
-            return video.frame_count
-
         self.detections.load()
-        self.indexing.submit(count, self.player.set_frame_count, "Counting frames")
+        self.indexing.submit(self.video.index, self._counted, "Counting frames")
+
+    def _counted(self, _: None) -> None:
+        self.player.set_frame_count(self.video.frame_count)
 
     def close(self) -> None:
         """Stops all work, without waiting for it. The project stays open for its owner, until `closed`."""
@@ -147,6 +145,6 @@ class Workspace(QObject):
             self.labelling.store(playhead=frame, threshold=threshold)
 
     def _tell_damage(self) -> None:
-        if len(damage := self.video.damage or self._viewing.damage) > self._damage_told:
+        if len(damage := self.video.damage) > self._damage_told:
             self._damage_told = len(damage)
             self.failed.emit(" ".join(damage[:3]))
