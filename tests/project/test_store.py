@@ -82,6 +82,12 @@ def test_detection_starts_at_the_playhead_and_resumes(project):
         assert DetectionStore(again, RecordedDetector.of(boxes[:5]), video).done == []
 
 
+def test_a_caller_may_bring_its_own_way_to_the_boxes(project):
+    boxes = tracklet()
+    store = DetectionStore(project, RecordedDetector(), project.open_video(), run=lambda *_: boxes)
+    assert store.detect([3]) == boxes.on(3)
+
+
 def test_only_the_latest_adapted_detections_are_kept(project):
     video, detectors = project.open_video(), [RecordedDetector.of(tracklet(x=x)) for x in (1, 2, 3)]
     for detector, adapted in zip(detectors, (False, True, True), strict=True):

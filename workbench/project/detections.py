@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 import numpy as np
@@ -19,6 +19,7 @@ from workbench.project.source import identity
 from workbench.project.store import Project
 from workbench.video.base import Video
 
+Run = Callable[[Detector, range, int, Progress], Boxes]  # (detector, frames, threads, progress)
 BLOCK = 50  # frames
 _BEHIND_COSTS = 4  # the user is more likely to go on than to go back
 _ROW = np.dtype([("frame", "<i4"), ("xywh", "<f4", 4), ("score", "<f4"), ("pose", "<i4")])
@@ -28,14 +29,21 @@ class DetectionStore:
     """Every candidate of one detector. Any thread may read while others detect.
 
     A project keeps the boxes of every base, and of the `adapted` detector that ran last.
-    Without `keep`, the project is only read.
+    Without `keep`, the project is only read. `run` is for a caller with a quicker way to the same boxes.
     """
 
     def __init__(
-        self, project: Project, detector: Detector, video: Video, adapted: bool = False, keep: bool = True
+        self,
+        project: Project,
+        detector: Detector,
+        video: Video,
+        adapted: bool = False,
+        keep: bool = True,
+        run: Run | None = None,
     ) -> None:
         self.detector, self.video = detector, video
         self._database, self._key, self._adapted = project.database, identity(detector), adapted
+        self._run: Run = run or (lambda detector, *work: detect_frames(detector, video, *work))
         self._keep, self._lock = keep, threading.Lock()
         self._joined: tuple[object, Boxes] = (None, Boxes.of())
         with self._database.transaction() as connection:
@@ -93,7 +101,7 @@ class DetectionStore:
             self.video.time(block[-1])
         except WorkbenchError:  # the footage is shorter than it was thought to be before it was indexed
             block = range(block.start, min(block.stop, self.video.frame_count + 1))
-        boxes = detect_frames(self.detector, self.video, block, threads, progress)
+        boxes = self._run(self.detector, block, threads, progress)
         if self._keep:
             self._store(block, boxes)
         with self._lock:
