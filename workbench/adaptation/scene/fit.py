@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -53,6 +54,7 @@ def gather(
     cascade: CascadeDetector | None,
     window: Window,
     min_height: float,
+    self_taught: bool,
     seed: int,
     threads: int,
     progress: Progress,
@@ -91,8 +93,8 @@ def gather(
         importance *= np.where(is_refused | is_complete, _USER_WEIGHT, 1)
         features = crop_features(window, sighting.pyramid, windows, sighting.cues)
         fitted, logits = generic_opinion(cascade, features, windows)
-        # What the cascade is sure of and nobody has judged may be someone whom the labels missed.
-        known = is_complete | is_refused | (overlap >= _BACKGROUND) | (logits < _SURE)
+        # What the cascade is sure of may be someone whom another detector's labels missed.
+        known = (is_complete or self_taught) | is_refused | (overlap >= _BACKGROUND) | (logits < _SURE)
         return Lessons(
             *(column[known] for column in (features, logits, fitted, targets, overlap, importance))
         )
@@ -101,7 +103,8 @@ def gather(
     return Lessons(*map(np.concatenate, zip(*found, strict=True)))
 
 
-def fit_trees(lessons: Lessons, seed: int, threads: int, progress: Progress) -> Trees:
+def fit_trees(lessons: Lessons, say: float, seed: int, threads: int, progress: Progress) -> Trees:
+    """`say` scales the trees' values: how far the labels are to be trusted beside the cascade."""
     clear = (lessons.overlap >= _OBJECT) | (lessons.overlap < _BACKGROUND)
     is_object = lessons.overlap[clear] >= _OBJECT
     if min(is_object.sum(), (~is_object).sum()) < 20:
@@ -110,7 +113,7 @@ def fit_trees(lessons: Lessons, seed: int, threads: int, progress: Progress) -> 
     odds = np.where(np.arange(shape[0]) >= shape[0] - 2 * CUES, _CUE_ODDS, 1.0)
     columns, rng = as_columns([lessons.features[clear]]), np.random.default_rng(seed)
     start = _TRUST_IN_CASCADE * lessons.logits[clear] / 2
-    return boost(
+    trees = boost(
         columns,
         is_object,
         feature_pairs(shape, odds),
@@ -121,6 +124,7 @@ def fit_trees(lessons: Lessons, seed: int, threads: int, progress: Progress) -> 
         start,
         lessons.importance[clear],
     )
+    return replace(trees, table=trees.table * np.float32(say))
 
 
 def fit_boxes(lessons: Lessons, seed: int) -> Regression:

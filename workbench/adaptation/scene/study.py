@@ -24,6 +24,7 @@ from workbench.detectors.scene.verdicts import looks_of
 from workbench.tracking.tracker import track
 
 _WORTH_TRACKING = -3.0  # logit
+_OWN_SAY, _TAUGHT_SAY = 0.5, 0.7  # trees that learned from the cascade's own boxes repeat its mistakes
 
 
 @dataclass(frozen=True)
@@ -84,10 +85,21 @@ def _study(evidence: Evidence, progress: Progress) -> Study:
 
     annotation = annotate(guide, surveyed, labels, video.fps, window.aspect)
     seed, threads = evidence.seed, evidence.threads
+    self_taught = is_cascade and evidence.teacher is None
     lessons = gather(
-        surveyed, annotation, labels, cascade, window, least, seed, threads, progress.part(0.45, 0.7)
+        surveyed,
+        annotation,
+        labels,
+        cascade,
+        window,
+        least,
+        self_taught,
+        seed,
+        threads,
+        progress.part(0.45, 0.7),
     )
-    trees = fit_trees(lessons, seed, threads, progress.part(0.7, 0.98))
+    say = _OWN_SAY if self_taught and not labels.complete else _TAUGHT_SAY
+    trees = fit_trees(lessons, say, seed, threads, progress.part(0.7, 0.98))
     looks: dict[int, np.ndarray] = {}
     for number, sighting in surveyed.sightings.items():
         rows = np.flatnonzero(tracked.frame == number)
