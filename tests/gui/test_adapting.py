@@ -11,7 +11,7 @@ import workbench
 from tests.gui.yard import FRAMES, POST_FRAMES, detections, walker
 from tests.support.clips import write_clip
 from tests.support.scenes import POST, scripted, walkers
-from workbench.adaptation.table import METHODS
+from workbench.adaptation.table import DEFAULT_METHOD, METHODS
 from workbench.core.boxes import Boxes
 from workbench.core.errors import WorkbenchError
 from workbench.core.files import bundled
@@ -20,6 +20,8 @@ from workbench.detectors.run import detect_frames
 from workbench.gui.state.findings import Finding
 from workbench.project import edits
 from workbench.project.demo import CLIP
+from workbench.project.source import Source
+from workbench.project.store import Project
 from workbench.video.open import open_video
 
 CHECKS = (8, 28, 48, 68, 88)
@@ -51,11 +53,18 @@ def measured(user):
 
 
 @pytest.fixture(scope="module")
-def campus(tmp_path_factory):
+def campus_clip(tmp_path_factory):
     """A few seconds of the sample, cut down to where people walk."""
     frames = open_video(bundled(CLIP)).frames(range(1, 41))
     images = (np.ascontiguousarray(frame.image[100:356, 200:712]) for frame in frames)
     return write_clip(tmp_path_factory.mktemp("campus") / "campus.mp4", images, rate=10)
+
+
+@pytest.fixture
+def campus(campus_clip):
+    with Project.open(campus_clip) as project:
+        project.change_settings(source=Source(min_height=55))
+    return campus_clip
 
 
 @pytest.mark.parametrize("mode", ["incremental", "milboost"])
@@ -89,6 +98,18 @@ def test_both_modes_run_from_the_first_click_to_a_file_that_gives_the_same_boxes
     exported = workbench.load(tmp_path / "mine.detector")
     assert exported.card.method == (mode if run.improved else None)
     assert detect_frames(exported, open_video(campus), [38]).above(exported.card.threshold) == review.shown
+
+
+def test_the_default_mode_shows_after_each_verdict_what_its_file_gives(newcomer, campus, tmp_path):
+    user = newcomer
+    user.open(campus)
+    for key in ("A", "X"):
+        user.press("Tab", key, "Esc")
+        user.settle()
+    assert [run.method for run in user.workspace.learning.runs] == [DEFAULT_METHOD] * 2
+    user.export(tmp_path / "mine.detector")
+    exported = workbench.load(tmp_path / "mine.detector")
+    assert detect_frames(exported, open_video(campus)) == user.workspace.detections.in_use.store.boxes
 
 
 def test_a_verdict_updates_the_curve_by_itself(measured, monkeypatch):

@@ -6,6 +6,7 @@ import logging
 import os
 import queue
 import sys
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from workbench.core.progress import Progress
 
 Result = TypeVar("Result")
 _NICENESS = 6
+_LONGEST_HOLD = 0.25  # seconds
 _REPORT_EVERY = 0.05  # seconds
 
 
@@ -30,6 +32,24 @@ def sentence(error: BaseException) -> str:
         return "There is not enough memory for that. Your labels are safe."
     logging.getLogger(__name__).error("Unexpected error", exc_info=error)
     return f"Something went wrong ({type(error).__name__}: {error}). Your labels are safe."
+
+
+_free_to_work = threading.Event()
+_free_to_work.set()
+
+
+def hold_back_work(hold: bool) -> None:
+    """While the picture is waiting for frames, work that is not urgent leaves it the cores."""
+    (_free_to_work.clear if hold else _free_to_work.set)()
+
+
+class _Yielding(threading.Event):
+    """Work asks often whether it is cancelled, and that is where it is held back."""
+
+    def is_set(self) -> bool:
+        if not super().is_set():
+            _free_to_work.wait(_LONGEST_HOLD)
+        return super().is_set()
 
 
 @dataclass(frozen=True)
@@ -71,12 +91,17 @@ class Job(QThread):
             return
         self._progress.cancel()
         self._number += 1
-        self._progress = Progress(partial(self._report, self._number), text=text)
+        cancelled = threading.Event() if self._urgent else _Yielding()
+        self._progress = Progress(partial(self._report, self._number), cancelled, text=text)
         self._done, self._began = done, time.monotonic()
         self.busy, self.share, self.text = True, 0.0, text
         self._requests.put(_Request(self._number, work, self._progress))
         self.start(QThread.Priority.NormalPriority if self._urgent else QThread.Priority.LowPriority)
         self.changed.emit()
+
+    def is_running(self, progress: Progress) -> bool:
+        """Whether that belongs to the request in force."""
+        return self.busy and progress is self._progress
 
     def cancel(self) -> None:
         self._progress.cancel()

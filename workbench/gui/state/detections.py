@@ -3,71 +3,24 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
 from workbench.core.boxes import Boxes
-from workbench.core.labels import Labels
 from workbench.core.progress import Progress
 from workbench.core.threads import core_count
 from workbench.detectors.base import Detector
-from workbench.detectors.run import detect_frames
-from workbench.detectors.scene.detector import SceneDetector
-from workbench.detectors.scene.replay import Replay
 from workbench.gui.jobs import Job, Recompute
 from workbench.gui.state.labelling import Labelling
+from workbench.gui.state.layers import Layer, Runner
 from workbench.gui.state.player import Player
 from workbench.gui.state.tracks import NO_TRACKS, Tracks
 from workbench.project.detections import BLOCK, DetectionStore
-from workbench.project.store import Project
 from workbench.project.tracklets import tracklets
 from workbench.video.base import Video
 
-_MOST_REPLAYED = 1500  # frames
 _TRACKING_SHARE = 0.2  # of the time, at most, while detection goes on
-
-
-@dataclass(eq=False)
-class Layer:
-    """One detector's boxes."""
-
-    store: DetectionStore
-    glances: dict[int, Boxes] = field(default_factory=dict)  # single frames, detected ahead of their block
-    finished: bool = False
-
-    @property
-    def detector(self) -> Detector:
-        return self.store.detector
-
-    def on(self, frame: int) -> Boxes | None:
-        stored = self.store.on(frame)
-        return self.glances.get(frame) if stored is None else stored
-
-    def searched(self, labels: Labels) -> Labels:
-        """The labels on the frames that are done."""
-        return labels.on(frame for run in self.store.done for frame in run)
-
-
-def load_layer(project: Project, video: Video, run: int | None) -> Layer:
-    return Layer(DetectionStore(project, project.detector(run), video, adapted=run is not None))
-
-
-class _Runner:
-    """Detects, for one thread. A scene detector that differs from the last by a verdict reuses its work."""
-
-    def __init__(self, video: Video) -> None:
-        self._video, self._replay, self._replayed = video, Replay(video), set[int]()
-
-    def detect(self, detector: Detector, frames: Sequence[int], threads: int, progress: Progress) -> Boxes:
-        if not isinstance(detector, SceneDetector):
-            return detect_frames(detector, self._video, frames, threads, progress)
-        if len(self._replayed) > _MOST_REPLAYED:
-            self._replay, self._replayed = Replay(self._video), set()
-        self._replayed.update(range(frames[0] - detector.warm_up, frames[-1] + 1))
-        return self._replay.detect(detector, frames, threads, progress)
 
 
 class Detections(QObject):
@@ -92,7 +45,8 @@ class Detections(QObject):
         self._resting, self._next_tracking, self._tracked_blocks = False, 0.0, list[range]()
         self.loading, self.filling = Job(self), Job(self)
         self.tracking = Recompute(self._track, 0, self)
-        self._glancing, self._glancer = Recompute(self._glance, 30, self), _Runner(video)
+        self._glancing, self._glancer = Recompute(self._glance, 30, self), Runner(video)
+        self._filler = Runner(video)
         player.moved.connect(self._glancing.cancel)
         player.moved.connect(self._glancing.soon)
         labelling.tracklets_changed.connect(self.tracking.now)
@@ -134,9 +88,16 @@ class Detections(QObject):
         project, video, run = self._project, self._video, self._project.settings.run
 
         def work(progress: Progress) -> tuple[Layer, Layer | None]:
-            return load_layer(project, video, None), None if run is None else load_layer(project, video, run)
+            before = Layer(DetectionStore(project, project.detector(None), video))
+            return before, None if run is None else self.adapted_layer(project.detector(run))
 
         self.loading.submit(work, self._loaded, "Loading the detector")
+
+    def adapted_layer(self, detector: Detector) -> Layer:
+        """For a worker to call: it reads the project."""
+        return Layer(
+            DetectionStore(self._project, detector, self._video, adapted=True, run=self._filler.detect)
+        )
 
     def use(self, after: Layer | None) -> None:
         fullest = sorted(self._earlier, key=lambda layer: -sum(map(len, layer.store.done)))[:1]

@@ -13,8 +13,9 @@ from workbench.core.progress import Progress
 from workbench.evaluation.events import false_alarms_per_hour
 from workbench.evaluation.matching import match, match_verdicts
 from workbench.gui.jobs import Recompute
-from workbench.gui.state.detections import Detections, Layer
+from workbench.gui.state.detections import Detections
 from workbench.gui.state.labelling import Labelling, known
+from workbench.gui.state.layers import Layer
 from workbench.gui.state.overview import frame_mask
 from workbench.gui.state.shapes import Look
 from workbench.gui.state.tracks import Tracks

@@ -14,13 +14,13 @@ from workbench.core.progress import Progress
 from workbench.core.threads import core_count
 from workbench.evaluation.curve import Curve
 from workbench.gui.jobs import Job, Recompute
-from workbench.gui.state.detections import Detections, Layer, load_layer
+from workbench.gui.state.detections import Detections
 from workbench.gui.state.labelling import Labelling
+from workbench.gui.state.layers import Layer
 from workbench.project.adapt import Adaptation, Adapter
 from workbench.project.comparison import base_curve
 from workbench.project.detections import DetectionStore
 from workbench.project.runs import Run
-from workbench.video.base import Video
 
 _LEAST_OBJECTS = 3  # fewer make no curve, only a figure that alarms or flatters
 _PAUSE_MS = 150  # after a verdict, in case another follows at once
@@ -46,9 +46,9 @@ class Learning(QObject):
     changed = Signal()
     _previewed = Signal(object, object)
 
-    def __init__(self, labelling: Labelling, detections: Detections, video: Video, parent: QObject) -> None:
+    def __init__(self, labelling: Labelling, detections: Detections, parent: QObject) -> None:
         super().__init__(parent)
-        self._labelling, self._detections, self._video = labelling, detections, video
+        self._labelling, self._detections = labelling, detections
         self._project = labelling.project
         self.automatic = True
         self.run = next((run for run in self.runs if run.id == self._project.settings.run), None)
@@ -109,10 +109,10 @@ class Learning(QObject):
         """Puts an earlier run's detector back in use, or with None the base."""
         self._owed = False
         self.job.cancel()
-        project, video = self._project, self._video
+        project, detections = self._project, self._detections
 
         def work(progress: Progress) -> Layer | None:
-            return load_layer(project, video, run.id) if run and run.improved else None
+            return detections.adapted_layer(project.detector(run.id)) if run and run.improved else None
 
         curves = Curves(run.before, run.after) if run else Curves()
         self.restoring.submit(work, lambda layer: self._use(run, layer, curves, run.message if run else ""))
@@ -127,7 +127,7 @@ class Learning(QObject):
             self.job.soon()
 
     def _begin(self) -> None:
-        base, project, video = self._detections.before, self._project, self._video
+        base, project = self._detections.before, self._project
         self._owed = base is None
         if not base:
             return
@@ -140,7 +140,7 @@ class Learning(QObject):
             )
             progress.check()
             run = project.runs.add(result, clicks) if result.improved or result.hearing else None
-            layer = Layer(DetectionStore(project, result.detector, video, True)) if result.improved else None
+            layer = self._detections.adapted_layer(result.detector) if result.improved else None
             return result, run, layer
 
         self.job.submit(work, self._adapted, "Adapting")
@@ -152,7 +152,7 @@ class Learning(QObject):
             self.changed.emit()
 
     def _show_preview(self, progress: Progress, early: Adaptation) -> None:
-        if not progress.cancelled.is_set():
+        if self.job.is_running(progress):
             self._preview = _curves(early)
             self.changed.emit()
 

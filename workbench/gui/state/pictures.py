@@ -12,12 +12,13 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QImage
 
 from workbench.core.progress import Progress
-from workbench.gui.jobs import Job
+from workbench.gui.jobs import Job, hold_back_work
 from workbench.video.base import Frame, Video
 
 _CACHE_BYTES = 128 << 20
 _MOST_FRAMES = 120
 _FEW, _MANY = 8, 25  # frames read behind at a time
+_IN_HAND = 5  # frames from the playhead on; with fewer, other work waits
 _SETTLE_MS = 60  # going back costs a seek, so wait until the user has stopped scrubbing
 
 
@@ -64,6 +65,7 @@ class Pictures(QObject):
         self._settle = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self._settle.timeout.connect(self._read_behind)
         self._decoded.connect(self._keep)
+        self._forward.changed.connect(self._claim_cores)
         self._forward.failed.connect(lambda: self._unreadable.update(self._missing(self._reading)[:1]))
 
     @property
@@ -84,6 +86,9 @@ class Pictures(QObject):
     def _missing(self, numbers: Sequence[int]) -> list[int]:
         held = ((number, self._held.get(number)) for number in numbers if number not in self._unreadable)
         return [number for number, picture in held if not picture or picture.room != self.room]
+
+    def _claim_cores(self) -> None:
+        hold_back_work(self._forward.busy and bool(self._missing(self._ahead[:_IN_HAND])))
 
     def _read_ahead(self) -> None:
         missing = self._missing(self._ahead)
@@ -120,6 +125,7 @@ class Pictures(QObject):
         spare = [number for number in self._held if number not in wanted]
         for number in spare[: max(len(self._held) - self.capacity, 0)]:
             del self._held[number]
+        self._claim_cores()
         self.arrived.emit(picture.number)
 
 

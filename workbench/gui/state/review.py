@@ -10,8 +10,9 @@ from PySide6.QtCore import QObject, Signal
 from workbench.core.boxes import NONE, Boxes
 from workbench.core.pairs import touches
 from workbench.evaluation.matching import in_regions
-from workbench.gui.state.detections import Detections, Layer
+from workbench.gui.state.detections import Detections
 from workbench.gui.state.labelling import Labelling, Then, known
+from workbench.gui.state.layers import Layer
 from workbench.gui.state.player import Player
 from workbench.gui.state.shapes import Look, Shape, frame_shapes, label_shapes, plain_shapes
 from workbench.gui.state.tracks import partners

@@ -40,7 +40,7 @@ class Workspace(QObject):
         self.overview = Overview(self.labelling, self.detections, self.player, self)
         self.review = Review(self.labelling, self.detections, self.player, self)
         self.guide = Guide(self.labelling, self.detections, self.overview, self.review, self.player, video)
-        self.learning = Learning(self.labelling, self.detections, video, self)
+        self.learning = Learning(self.labelling, self.detections, self)
         self.findings = Findings(self.labelling, self.detections, self)
         self.thumbnails = Thumbnails(video, self)
         self.files = Job(self)  # imports and exports

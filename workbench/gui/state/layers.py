@@ -1,0 +1,52 @@
+"""One detector's boxes on the footage, and a way to get the next detector's quickly."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from workbench.core.boxes import Boxes
+from workbench.core.labels import Labels
+from workbench.core.progress import Progress
+from workbench.detectors.base import Detector
+from workbench.detectors.run import detect_frames
+from workbench.detectors.scene.detector import SceneDetector
+from workbench.detectors.scene.replay import Replay
+from workbench.project.detections import DetectionStore
+from workbench.video.base import Video
+
+_MOST_REPLAYED = 2000  # frames
+
+
+@dataclass(eq=False)
+class Layer:
+    store: DetectionStore
+    glances: dict[int, Boxes] = field(default_factory=dict)  # single frames, detected ahead of their block
+    finished: bool = False
+
+    @property
+    def detector(self) -> Detector:
+        return self.store.detector
+
+    def on(self, frame: int) -> Boxes | None:
+        stored = self.store.on(frame)
+        return self.glances.get(frame) if stored is None else stored
+
+    def searched(self, labels: Labels) -> Labels:
+        """The labels on the frames that are done."""
+        return labels.on(frame for run in self.store.done for frame in run)
+
+
+class Runner:
+    """Detects, for one thread. A scene detector that differs from the last by a verdict reuses its work."""
+
+    def __init__(self, video: Video) -> None:
+        self._video, self._replay, self._replayed = video, Replay(video), set[int]()
+
+    def detect(self, detector: Detector, frames: Sequence[int], threads: int, progress: Progress) -> Boxes:
+        if not isinstance(detector, SceneDetector):
+            return detect_frames(detector, self._video, frames, threads, progress)
+        if len(self._replayed) > _MOST_REPLAYED:
+            self._replay, self._replayed = Replay(self._video), set()
+        self._replayed.update(range(frames[0] - detector.warm_up, frames[-1] + 1))
+        return self._replay.detect(detector, frames, threads, progress)
