@@ -59,10 +59,11 @@ def gather(
     threads: int,
     progress: Progress,
 ) -> Lessons:
+    """Uses up the survey's sightings, which would otherwise double the memory that adapting takes."""
     aspect, most = window.aspect, _MOST_WINDOWS // len(survey.sightings)
 
     def lessons_of(number: int) -> Lessons:
-        sighting, rng = survey.sightings[number], np.random.default_rng([seed, number])
+        sighting, rng = survey.sightings.pop(number), np.random.default_rng([seed, number])
         objects, refused = annotation.objects.on(number), annotation.false_alarms.on(number).xywh
         is_complete = number in labels.complete
         repeated = np.repeat(objects.xywh, 12 if is_complete else 3, axis=0)
@@ -99,20 +100,20 @@ def gather(
             *(column[known] for column in (features, logits, fitted, targets, overlap, importance))
         )
 
-    found = thread_map(lessons_of, progress.over(survey.sightings), threads)
+    found = thread_map(lessons_of, progress.over(list(survey.sightings)), threads)
     return Lessons(*map(np.concatenate, zip(*found, strict=True)))
 
 
 def fit_trees(lessons: Lessons, say: float, seed: int, threads: int, progress: Progress) -> Trees:
     """`say` scales the trees' values: how far the labels are to be trusted beside the cascade."""
     clear = (lessons.overlap >= _OBJECT) | (lessons.overlap < _BACKGROUND)
-    is_object = lessons.overlap[clear] >= _OBJECT
-    if min(is_object.sum(), (~is_object).sum()) < 20:
+    is_object = lessons.overlap >= _OBJECT
+    if min(is_object.sum(), (clear & ~is_object).sum()) < 20:
         raise NothingToLearn("Too little moves through this footage to learn the camera from.")
     shape = lessons.features.shape[1:]
     odds = np.where(np.arange(shape[0]) >= shape[0] - 2 * CUES, _CUE_ODDS, 1.0)
-    columns, rng = as_columns([lessons.features[clear]]), np.random.default_rng(seed)
-    start = _TRUST_IN_CASCADE * lessons.logits[clear] / 2
+    columns, rng = as_columns([lessons.features]), np.random.default_rng(seed)
+    start = _TRUST_IN_CASCADE * lessons.logits / 2
     trees = boost(
         columns,
         is_object,
@@ -122,7 +123,7 @@ def fit_trees(lessons: Lessons, say: float, seed: int, threads: int, progress: P
         threads,
         progress,
         start,
-        lessons.importance[clear],
+        lessons.importance * clear,
     )
     return replace(trees, table=trees.table * np.float32(say))
 

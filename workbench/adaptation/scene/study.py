@@ -84,6 +84,15 @@ def _study(evidence: Evidence, progress: Progress) -> Study:
     window = cascade.verifier.window if cascade else Window.fitting(shape, 164, 2)
 
     annotation = annotate(guide, surveyed, labels, video.fps, window.aspect)
+    looks: dict[int, np.ndarray] = {}
+    for number, sighting in surveyed.sightings.items():
+        rows = np.flatnonzero(tracked.frame == number)
+        looks.update(zip(rows.tolist(), looks_of(sighting.pyramid, tracked.xywh[rows]), strict=True))
+    fixtures = find_fixtures(
+        tracked if is_cascade else tracked[:0], surveyed, labels, annotation.ground, window.aspect
+    )
+    busiest = max(sighting.glance.changed_share for sighting in surveyed.sightings.values())
+
     seed, threads = evidence.seed, evidence.threads
     self_taught = is_cascade and evidence.teacher is None
     lessons = gather(
@@ -98,16 +107,8 @@ def _study(evidence: Evidence, progress: Progress) -> Study:
         threads,
         progress.part(0.45, 0.7),
     )
-    say = _OWN_SAY if self_taught and not labels.complete else _TAUGHT_SAY
+    say = 1.0 if labels.complete else _OWN_SAY if self_taught else _TAUGHT_SAY
     trees = fit_trees(lessons, say, seed, threads, progress.part(0.7, 0.98))
-    looks: dict[int, np.ndarray] = {}
-    for number, sighting in surveyed.sightings.items():
-        rows = np.flatnonzero(tracked.frame == number)
-        looks.update(zip(rows.tolist(), looks_of(sighting.pyramid, tracked.xywh[rows]), strict=True))
-    fixtures = find_fixtures(
-        tracked if is_cascade else tracked[:0], surveyed, labels, annotation.ground, window.aspect
-    )
-    busiest = max(sighting.glance.changed_share for sighting in surveyed.sightings.values())
     observer = Observer(
         surveyed.background,
         least,

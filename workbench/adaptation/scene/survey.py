@@ -18,7 +18,7 @@ from workbench.detectors.scene.sighting import Sighting
 LEAST_FRAMES = 20
 _SPREAD_FRAMES = 64
 _LABELLED_FRAMES = 40
-_MOST_PIXELS = 160_000_000  # in all the frames that are held at once
+_MOST_PIXELS = 130_000_000  # in all the frames that are held at once
 _STEADY = 0.25
 
 

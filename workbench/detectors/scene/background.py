@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import cv2
 import numpy as np
@@ -73,8 +73,10 @@ class Background:
         masked = pictures.copy()
         masked.view(np.uint32)[..., 0][hidden] = 0xFFFFFFFF
         median = _ranked(masked, np.repeat(free[..., None] // 2, 4, axis=2))
-        spread = np.stack([cv2.absdiff(picture, median) for picture in pictures])
-        spread = np.maximum(np.maximum(spread[..., 0], spread[..., 1]), spread[..., 2])
+        del masked
+        spread = np.stack(
+            [reduce(np.maximum, cv2.split(cv2.absdiff(picture, median))[:3]) for picture in pictures]
+        )
         spread[hidden] = 255
         # Below the median, since on a busy spot much of the spread is objects that nobody boxed.
         usual = _ranked(spread, free // 3).astype(np.float32)
