@@ -68,7 +68,7 @@ class Replay:
 
     @cached_property
     def _looks(self) -> list[tuple[tuple[int, int], _Looks, _Looks, dict[bytes, int]]]:
-        """For each frame: its size, the proposals, every second look that they could earn, and those by box."""
+        """For each frame: its size, the proposals, every possible second look, and those by box."""
         cascade = self.base
         assert isinstance(cascade, CascadeDetector)
 

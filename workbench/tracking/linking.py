@@ -95,7 +95,7 @@ def best_links(
             if cost > _MAX_COST + (head_looks.shape[1] > 0):
                 continue
             if head_looks.shape[1]:
-                unlike = 0
+                unlike = np.int32(0)
                 for column in range(head_looks.shape[1]):
                     unlike += (np.int32(tail_looks[tail, column]) - np.int32(head_looks[head, column])) ** 2
                 # Half the squared distance between roots is 1 less the Bhattacharyya coefficient.
