@@ -1,5 +1,7 @@
 """Verdicts, drawing and the other edits, by mouse and by keyboard."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, Qt
@@ -8,6 +10,7 @@ from tests.gui.user import CTRL, RIGHT
 from tests.gui.yard import FRAMES, tile_of, walker
 from tests.support.scenes import POST
 from workbench.gui.state.review import Tool
+from workbench.project.checks import propose_check_frames
 from workbench.project.marks import Kind
 from workbench.project.store import Project
 
@@ -138,7 +141,10 @@ def test_tab_asks_and_each_answer_brings_the_next_question(user):
     assert (len(asked), len(user.labels.rejects), len(user.labels.objects)) == (4, 2, 2)
 
 
-def test_check_frames_come_prefilled_with_movement_pointed_out(user):
+def test_check_frames_come_prefilled_with_movement_pointed_out(user, monkeypatch):
+    monkeypatch.setattr(
+        "workbench.gui.state.guide.propose_check_frames", partial(propose_check_frames, seed=0)
+    )
     user.click(user.page.panel.check)
     frames = user.workspace.project.marks.pending_checks
     assert len(frames) == 10

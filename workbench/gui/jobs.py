@@ -19,7 +19,7 @@ from workbench.core.errors import Cancelled, WorkbenchError
 from workbench.core.progress import Progress
 
 Result = TypeVar("Result")
-_NICENESS = 6
+_NICENESS = 10
 _LONGEST_HOLD = 0.25  # seconds
 _REPORT_EVERY = 0.05  # seconds
 

@@ -12,12 +12,14 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QImage
 
 from workbench.core.progress import Progress
+from workbench.core.threads import core_count
 from workbench.gui.jobs import Job, hold_back_work
 from workbench.video.base import Frame, Video
 
 _CACHE_BYTES = 128 << 20
+_MOST_DECODING_THREADS = 4
 _MOST_FRAMES = 120
-_FEW, _MANY = 8, 25  # frames read behind at a time
+_FEW, _MANY = 10, 25  # frames read behind at a time
 _IN_HAND = 5  # frames from the playhead on; with fewer, other work waits
 _SETTLE_MS = 60  # going back costs a seek, so wait until the user has stopped scrubbing
 
@@ -55,13 +57,15 @@ class Pictures(QObject):
         super().__init__(parent)
         self.room = (960, 540)
         self._video = video
+        # Decoders of its own, so that no work gets in the picture's way. Reading behind counts as work.
+        self.viewing = video.for_viewing(min(core_count(), _MOST_DECODING_THREADS))
         self._held: dict[int, Picture] = {}
         self._ahead: Sequence[int] = ()
         self._behind: Sequence[int] = ()
         self._reading: Sequence[int] = ()
         self._reading_behind: Sequence[int] = ()
         self._unreadable: set[int] = set()
-        self._forward, self._backward = Job(self, urgent=True), Job(self, urgent=True)
+        self._forward, self._backward = Job(self, urgent=True), Job(self)
         self._settle = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self._settle.timeout.connect(self._read_behind)
         self._decoded.connect(self._keep)
@@ -99,7 +103,9 @@ class Pictures(QObject):
             if missing[0] == self._ahead[0]:
                 self._backward.cancel()
             self._reading = missing
-            self._forward.submit(partial(self._read, missing, self.room), lambda _: self._read_ahead())
+            self._forward.submit(
+                partial(self._read, self.viewing, missing, self.room), lambda _: self._read_ahead()
+            )
 
     def _read_behind(self) -> None:
         if self._missing(self._ahead[:1]):
@@ -109,11 +115,11 @@ class Pictures(QObject):
             # Frames decode in rising order, so the nearest comes last: a few first, when it is needed next.
             missing = self._missing(self._behind)
             self._reading_behind = sorted(missing[: _FEW if missing[0] == self._behind[0] else _MANY])
-            work = partial(self._read, self._reading_behind, self.room)
+            work = partial(self._read, self._video, self._reading_behind, self.room)
             self._backward.submit(work, lambda _: self._read_behind())
 
-    def _read(self, numbers: Sequence[int], room: tuple[int, int], progress: Progress) -> None:
-        for frame in self._video.frames(numbers):
+    def _read(self, video: Video, numbers: Sequence[int], room: tuple[int, int], progress: Progress) -> None:
+        for frame in video.frames(numbers):
             self._decoded.emit(_picture(frame, room))
             progress.check()
 

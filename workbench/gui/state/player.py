@@ -13,6 +13,7 @@ from workbench.video.base import Video
 
 SPEEDS = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
 _MOST_PER_SECOND = 32  # pictures shown; faster play passes over frames
+_IN_CASE = 10  # frames kept behind the playhead until the user does step back
 _CATCH_UP = 0.25  # seconds of lateness that play makes up for, before it lets the clock slip
 
 
@@ -77,10 +78,11 @@ class Player(QObject):
             self.seek(self.frame)
 
     def _move(self, frame: int) -> None:
-        self.frame = frame
+        going_back, self.frame = 0 < self.frame - frame <= _IN_CASE, frame
         capacity = self.pictures.capacity
         self._upcoming = self._following(min(capacity // 3, 15 if self.playing else 12))
-        behind = () if self.playing else range(frame - 1, max(frame - 1 - min(capacity // 2, 50), 0), -1)
+        reach = 0 if self.playing else min(2 * capacity // 3, 50 if going_back else _IN_CASE)
+        behind = range(frame - 1, max(frame - 1 - reach, 0), -1)
         self.pictures.want([frame, *self._upcoming], behind)
         self.moved.emit()
         self._timer.stop()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from workbench.core.threads import core_count
 from workbench.gui.jobs import Job, Recompute
 from workbench.gui.state.detections import Detections
 from workbench.gui.state.findings import Findings
@@ -21,7 +20,6 @@ from workbench.project.store import Project
 from workbench.video.base import Video
 
 _PICTURE_FIRST_MS = 700
-_MOST_DECODING_THREADS = 4
 
 
 class Workspace(QObject):
@@ -32,9 +30,7 @@ class Workspace(QObject):
     def __init__(self, project: Project, video: Video, parent: QObject) -> None:
         super().__init__(parent)
         self.project, self.video = project, video
-        # Decoders of its own, so that no work gets in the picture's way.
-        self._viewing = video.for_viewing(min(core_count(), _MOST_DECODING_THREADS))
-        self.player = Player(self._viewing, max(video.estimated_count, 1), self)
+        self.player = Player(video, max(video.estimated_count, 1), self)
         self.labelling = Labelling(project, self)
         self.detections = Detections(self.labelling, video, self.player, self)
         self.overview = Overview(self.labelling, self.detections, self.player, self)
@@ -95,7 +91,7 @@ class Workspace(QObject):
         if self._ending.isActive() and all(job.wait() if wait else not job.isRunning() for job in jobs):
             self._ending.stop()
             self.video.close()
-            self._viewing.close()
+            self.player.pictures.viewing.close()
             self.closed.emit()
             self.deleteLater()
 

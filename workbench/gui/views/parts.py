@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QEvent, QSize, Qt
+from PySide6.QtCore import QEvent, QSize, Qt, QTimer
 from PySide6.QtGui import QAction, QKeyEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -25,6 +25,18 @@ Part = QWidget | QLayout | int | None  # a number is a gap
 
 _NAVIGATION = {Qt.Key.Key_Left, Qt.Key.Key_Right, Qt.Key.Key_Up, Qt.Key.Key_Down}
 _CONTROL = _NAVIGATION | {Qt.Key.Key_Tab, Qt.Key.Key_Space, Qt.Key.Key_Return, Qt.Key.Key_Enter}
+
+
+class Soon(QTimer):
+    """A repaint that can wait until the picture has had its own, and that serves many requests at once."""
+
+    def __init__(self, act: Callable[[], object], parent: QWidget) -> None:
+        super().__init__(parent, singleShot=True, interval=50)
+        self.timeout.connect(act)
+
+    def request(self) -> None:
+        if not self.isActive():
+            self.start()
 
 
 def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:

@@ -15,7 +15,7 @@ from workbench.gui.state.thumbnails import Thumbnails
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.theme import colours, faded
 from workbench.gui.views.painting import STYLES, draw_badge, fill_round, small_font
-from workbench.gui.views.parts import claim_keys
+from workbench.gui.views.parts import Soon, claim_keys
 
 _LEAST_WIDTH = 58
 _CAPTION = 16
@@ -71,8 +71,9 @@ class TileGrid(QListView):
         self._film_timer = QTimer(self, interval=_FILM_MS)
         self._film_timer.timeout.connect(self._roll)
         self._wanted: list[int] = []
-        self._thumbnails.arrived.connect(self.viewport().update)
-        workspace.labelling.changed.connect(self.viewport().update)
+        self._redraw = Soon(self.viewport().update, self)
+        self._thumbnails.arrived.connect(self._redraw.request)
+        workspace.labelling.changed.connect(self._redraw.request)
         workspace.review.selected.connect(self._selected_elsewhere)
         workspace.review.judged.connect(self._judged)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, QTimer
+from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
@@ -16,6 +16,7 @@ from workbench.gui.state.player import clock
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.theme import colours, faded
 from workbench.gui.views.painting import fill_round, small_font
+from workbench.gui.views.parts import Soon
 from workbench.project.marks import Kind
 
 _PAD = 10
@@ -41,8 +42,7 @@ class Timeline(QWidget):
         self._start, self._zoom = 1.0, 1.0  # the frame at the left edge; 1 shows everything
         self._backdrop: QPixmap | None = None  # all but the playhead
         self._panned_from: float | None = None
-        self._redraw = QTimer(self, singleShot=True, interval=40)  # so that the picture is painted first
-        self._redraw.timeout.connect(self._forget)
+        self._redraw = Soon(self._forget, self)
         self.setMinimumHeight(_LANES_TOP + 30)
         self.setAccessibleName("Timeline")
         self.setCursor(Qt.CursorShape.PointingHandCursor)
@@ -54,7 +54,7 @@ class Timeline(QWidget):
             workspace.review.selected,
             workspace.player.changed,
         ):
-            signal.connect(self._redraw_soon)
+            signal.connect(self._redraw.request)
         self._player.moved.connect(self._follow)
 
     @property
@@ -113,10 +113,6 @@ class Timeline(QWidget):
             x = float(self.x_of(self._player.frame + 0.5))
             fill_round(painter, QRectF(x - 0.75, 4, 1.5, self.height() - 8), colours().text, 0)
             fill_round(painter, QRectF(x - 4, 3, 8, 12), colours().text, 3)
-
-    def _redraw_soon(self) -> None:
-        if not self._redraw.isActive():
-            self._redraw.start()
 
     def _forget(self) -> None:
         self._backdrop = None
