@@ -43,12 +43,15 @@ Row = tuple[str, str, str]
 TRACKLETS, LENGTH, AT_ONCE = 20_000, 50, 20
 # Runs `workbench open`, and ends it when the first frame has been painted.
 _START = """
-import os, sys
-from workbench.cli.process import prepare
-prepare()
-from workbench.gui.views.canvas import Canvas
-draw = Canvas._draw_picture
-Canvas._draw_picture = lambda *given: (draw(*given), os._exit(0))
+import os, sys, threading, time
+
+def watch():  # it waits for the app's own import, so as not to change their order
+    while not (canvas := getattr(sys.modules.get("workbench.gui.views.canvas"), "Canvas", None)):
+        time.sleep(0.02)
+    draw = canvas._draw_picture
+    canvas._draw_picture = lambda *given: (draw(*given), os._exit(0))
+
+threading.Thread(target=watch, daemon=True).start()
 from workbench.cli import main
 sys.argv = ["workbench", "open", sys.argv[1]]
 main()
@@ -126,14 +129,15 @@ def _under_load(probe: Probe, scene: Scene) -> list[Row]:
         steps.append(probe.to_frame(partial(probe.press, key)))
     seeks, clicks = _seek_and_judge(probe, random.integers(1, video.frame_count, 40))
     learning.job.changed.disconnect(adapt_again)
-    cancels = [_cancel(probe, wait) for wait in (0.2, 0.5, 1, 2, 3)]
+    shown, freed = np.max([_cancel(probe, wait) for wait in (0.2, 0.5, 1, 2, 3)], axis=0)
     return [
         ("Playback with overlays", f"{rate:.1f} fps, {dropped:.1%} dropped", "30 fps, under 1%"),
         _p95("Click to visible verdict", clicks, 50),
         _p95("Step a frame either way", steps, 50),
         _p95("Seek anywhere", seeks, 250),
         ("Longest stall of the GUI thread", f"{1000 * max(probe.stalls):.0f} ms", "50 ms"),
-        ("Cancel, until the worker is free, longest", f"{max(cancels):.2f} s", "0.3 s"),
+        ("Cancel, until the window shows it, longest", f"{shown:.2f} s", "0.3 s"),
+        ("Cancel, until the worker is free, longest", f"{freed:.2f} s", "0.3 s"),
     ]
 
 
@@ -150,15 +154,18 @@ def _seek_and_judge(probe: Probe, frames: np.ndarray) -> tuple[list[float], list
     return seeks, clicks
 
 
-def _cancel(probe: Probe, after: float) -> float:
+def _cancel(probe: Probe, after: float) -> tuple[float, float]:
     job, free = probe.page.workspace.learning.job, []
     probe.page.workspace.learning.adapt()
     probe.pause(after)
     began = time.perf_counter()
     probe.press("Ctrl+.")
+    probe.page.panel.repaint()
+    assert probe.page.panel.adapt.isVisible()
+    shown = time.perf_counter() - began
     job.submit(lambda _: time.perf_counter(), free.append)  # it runs once the cancelled work has let go
     probe.until(lambda: free)
-    return free[0] - began
+    return shown, free[0] - began
 
 
 def _many_tracklets(probe: Probe, scene: Scene, folder: Path) -> list[Row]:
