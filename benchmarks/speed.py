@@ -13,10 +13,12 @@ from pathlib import Path
 from statistics import geometric_mean, median
 
 import cv2
+import numpy as np
 from numba.core.caching import NullCache
 
 from benchmarks.common import Scene, print_table, scenes
 from workbench.core.errors import WorkbenchError
+from workbench.core.threads import thread_map
 from workbench.detectors.base import Detector
 from workbench.detectors.cascade import channels, regression
 from workbench.detectors.cascade import scan as scanning
@@ -25,7 +27,7 @@ from workbench.detectors.file import load_detector
 from workbench.detectors.onnx.detector import OnnxDetector
 from workbench.detectors.run import detect_frames
 
-HOG_FRAMES = 8
+HOG_FRAMES, TIMED_FRAMES, ROUNDS = 3, 160, 3
 _COMMAND = [sys.executable, "-m", "workbench"]
 
 
@@ -58,13 +60,9 @@ def _hog_ms(scene: Scene) -> float:
 
 
 def _frame_ms(scene: Scene, detector: Detector, threads: int = 1) -> float:
-    """Over the whole video, decoding included."""
-    detect_frames(detector, scene.video, range(1, 4))
-    return (
-        1000
-        * seconds(lambda: detect_frames(detector, scene.video, threads=threads))
-        / scene.video.frame_count
-    )
+    """From the start of the video, decoding included."""
+    numbers = scene.video.numbers[:TIMED_FRAMES]
+    return 1000 * seconds(lambda: detect_frames(detector, scene.video, numbers, threads), 1) / len(numbers)
 
 
 def _peers(options: Namespace) -> None:
@@ -75,21 +73,43 @@ def _peers(options: Namespace) -> None:
         "Generic over HOG",
         "Generic over YOLOX-Nano",
         "Adapted over YOLOX-Nano",
-        "Two threads over one",
     ]
     names, rows = [], []
     for scene in scenes(options):
         generic = scene.cascade()
         adapted = scene.adapter(generic).adapt(scene.full_frames(), guarded=False).detector
-        if detect_frames(generic, scene.video, threads=2) != detect_frames(generic, scene.video):
-            raise WorkbenchError(f"{scene.name}: two threads gave other boxes than one")
-        hog, yolox = _hog_ms(scene), _frame_ms(scene, OnnxDetector.open(options.yolox, "yolox"))
-        one, two, own = _frame_ms(scene, generic), _frame_ms(scene, generic, 2), _frame_ms(scene, adapted)
+        detectors = OnnxDetector.open(options.yolox, "yolox"), adapted, generic
+        # In turn, and the best of each: a shared machine's speed drifts from one minute to the next.
+        rounds = [[*(_frame_ms(scene, each) for each in detectors), _hog_ms(scene)] for _ in range(ROUNDS)]
+        yolox, own, one, hog = map(min, zip(*rounds, strict=True))
         names.append(scene.name)
-        rows.append([hog, yolox, one, own, hog / one, yolox / one, yolox / own, one / two])
+        rows.append([hog, yolox, one, own, hog / one, yolox / one, yolox / own])
     rows.append([geometric_mean(column) for column in zip(*rows, strict=True)])
     labelled = zip([*names, "geometric mean"], rows, strict=True)
     print_table([heading, *([name, *(f"{value:.2f}" for value in row)] for name, row in labelled)])
+
+
+def _threads(options: Namespace) -> None:
+    """Beside a loop that never takes the GIL, which shows what the machine's second core is worth."""
+    rows = []
+    for scene in scenes(options):
+        detector, some = scene.cascade(), range(1, 21)
+        if detect_frames(detector, scene.video, some, 2) != detect_frames(detector, scene.video, some):
+            raise WorkbenchError(f"{scene.name}: two threads gave other boxes than one")
+        pyramid, grids = detector.pyramid(scene.video.read(1).image), np.tile([[9.0, 9.0, 4.0]], (400, 1))
+
+        def kernel_alone(threads: int, pyramid=pyramid, grids=grids) -> float:
+            work = thread_map(
+                lambda _: channels.describe(pyramid, grids, 24, 12, True).size, range(100), threads
+            )
+            return seconds(lambda: list(work), 1)
+
+        ratios = [
+            (_frame_ms(scene, detector) / _frame_ms(scene, detector, 2), kernel_alone(1) / kernel_alone(2))
+            for _ in range(ROUNDS)
+        ]
+        rows.append([scene.name, *(f"{median(column):.2f}" for column in zip(*ratios, strict=True))])
+    print_table([["Two threads over one", "Detection", "One kernel alone"], *rows])
 
 
 def _profile(options: Namespace) -> None:
@@ -186,4 +206,11 @@ def _vectors(options: Namespace) -> None:
     print_table([["Kernel", "Vector operations", "Most lanes"], *rows])
 
 
-_PARTS = {"vectors": _vectors, "peers": _peers, "profile": _profile, "sizes": _sizes, "start": _start}
+_PARTS = {
+    "vectors": _vectors,
+    "peers": _peers,
+    "threads": _threads,
+    "profile": _profile,
+    "sizes": _sizes,
+    "start": _start,
+}
