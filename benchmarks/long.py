@@ -7,6 +7,7 @@ import tempfile
 import time
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import av
@@ -14,16 +15,18 @@ import numpy as np
 import psutil
 
 from benchmarks.common import Scene, print_table
+from benchmarks.speed import seconds
 from tests.support.clips import write_clip
 from workbench.adaptation.table import DEFAULT_METHOD
 from workbench.core.files import replacing
 from workbench.detectors.file import load_detector
+from workbench.detectors.run import detect_frames
 from workbench.project.detections import DetectionStore
 from workbench.project.store import Project
 from workbench.video.open import open_video
 
 BUSY, IDLE = 150, 250  # frames, in each round of the footage
-PARTS = ("scaling", "hour", "batch")
+PARTS = ("scaling", "idle", "hour", "batch")
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -35,7 +38,7 @@ def run(options: Namespace) -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.environ["WORKBENCH_DATA"] = folder
         for part in options.parts:
-            {"scaling": _scaling, "hour": _hour, "batch": _batch}[part](Path(folder), options)
+            {"scaling": _scaling, "idle": _idle, "hour": _hour, "batch": _batch}[part](Path(folder), options)
 
 
 def long_clip(scene: Scene, rounds: int) -> Path:
@@ -101,6 +104,23 @@ def _scaling(folder: Path, options: Namespace) -> None:
     )
 
 
+def _idle(folder: Path, options: Namespace) -> None:
+    rows = []
+    for scene in (Scene.of(options, name) for name in ("pets", "street")):
+        detector = scene.adapter(scene.cascade()).adapt(guarded=False).detector
+        video, idle = open_video(long_clip(scene, 1)), range(BUSY + 1, BUSY + IDLE + 1)
+        rounds = [
+            (
+                seconds(lambda video=video, idle=idle: sum(1 for _ in video.frames(idle)), 1),
+                seconds(partial(detect_frames, detector, video, idle, earliest=idle.start), 1),
+            )
+            for _ in range(5)
+        ]
+        reading, detecting = (1000 * min(column) / IDLE for column in zip(*rounds, strict=True))
+        rows.append((scene.name, reading, detecting, f"{reading / detecting:.0%}"))
+    print_table([("Idle footage", "Decoding, ms", "Detecting, ms", "Share of decoding's speed"), *rows])
+
+
 def _hour(folder: Path, options: Namespace) -> None:
     scene = Scene.of(options, "street")
     path, rows = long_clip(scene, round(3600 * scene.video.fps / (BUSY + IDLE))), []
@@ -117,7 +137,7 @@ def _hour(folder: Path, options: Namespace) -> None:
 
 
 def _batch(folder: Path, options: Namespace) -> None:
-    scene, seconds = Scene.of(options, "pets"), []
+    scene, took = Scene.of(options, "pets"), []
     clip = long_clip(scene, 5).resolve()
     cameras = "".join(
         f"[[camera]]\nname = 'camera {seed}'\nseed = {seed}\nmethod = '{options.method}'\n"
@@ -126,14 +146,14 @@ def _batch(folder: Path, options: Namespace) -> None:
     )
     for workers in (1, 2):
         (folder / "jobs.toml").write_text(f"output = '{workers}'\n{cameras}", "utf-8")
-        seconds.append(_measured("batch", folder / "jobs.toml", "--workers", workers)[0])
+        took.append(_measured("batch", folder / "jobs.toml", "--workers", workers)[0])
     again = _measured("batch", folder / "jobs.toml")[0]
     one, two = (
         [path.read_bytes() for path in sorted((folder / name).glob("camera*/*.txt"))] for name in "12"
     )
     figures = (
-        *(f"{value:.1f}" for value in seconds),
-        f"{seconds[0] / seconds[1]:.2f}x",
+        *(f"{value:.1f}" for value in took),
+        f"{took[0] / took[1]:.2f}x",
         f"{again:.1f}",
         one == two,
     )

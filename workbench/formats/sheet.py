@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -14,6 +15,7 @@ from workbench.formats.annotations import MAX_BOXES, BadLabels
 _SEPARATORS = ";\t|, "
 _MAX_TITLE_LINES = 30
 _MAX_LINE = 100_000
+_LINES_AT_ONCE = 10_000  # parsing holds the GIL, which the window needs
 _NUMBER = re.compile(r"[+-]?(\d[\d.,]*+|[.,]\d++)(?<![,])(e[+-]?\d++)?", re.IGNORECASE)
 _EMPTY_ROW = re.compile(r"[\s,;|\"\x1a\ufeff]*+((#|```).*)?")
 _NO_VALUE = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
@@ -48,8 +50,12 @@ def read_sheet(text: str, least_columns: int) -> Sheet:
     if not first:
         return Sheet(np.zeros((0, least_columns)), [], lines)
     with suppress(ValueError):  # a clean file, at C's speed
-        clean = np.loadtxt(lines[first - 1 :], delimiter=separator.strip(" ") or None, ndmin=2, comments=None)
-        return Sheet(clean, header, lines)
+        filled = [line for line in lines[first - 1 :] if line.strip()]
+        parse = partial(np.loadtxt, delimiter=separator.strip(" ") or None, ndmin=2, comments=None)
+        lots = [
+            parse(filled[start : start + _LINES_AT_ONCE]) for start in range(0, len(filled), _LINES_AT_ONCE)
+        ]
+        return Sheet(np.concatenate(lots), header, lines)
     rows = [(place, line, _cells(line, separator)) for place, line in _content(lines) if place >= first]
     width = max(len(rows[0][2]), len(header))
     least = width if not header else least_columns

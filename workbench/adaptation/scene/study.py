@@ -68,9 +68,9 @@ def _study(evidence: Evidence, progress: Progress) -> Study:
     base, labels, video = evidence.base, evidence.labels, evidence.video
     is_cascade = isinstance(base, CascadeDetector)
     scale = ScoreScale() if is_cascade else ScoreScale.of(evidence.detections.score, base.card.threshold)
-    tracked = guide = _tracked(evidence, evidence.detections, scale)
+    tracked = guide = _tracked(evidence, evidence.detections, scale, progress)
     if evidence.teacher is not None:
-        guide = _tracked(evidence, evidence.teacher, ScoreScale.of(evidence.teacher.score, 0.4))
+        guide = _tracked(evidence, evidence.teacher, ScoreScale.of(evidence.teacher.score, 0.4), progress)
     confident = Boxes.join([guide.above(0), labels.objects])
     if not len(confident):
         raise NothingToLearn("The detector finds nothing in this footage, and nothing is labelled.")
@@ -88,6 +88,7 @@ def _study(evidence: Evidence, progress: Progress) -> Study:
     for number, sighting in surveyed.sightings.items():
         rows = np.flatnonzero(tracked.frame == number)
         looks.update(zip(rows.tolist(), looks_of(sighting.pyramid, tracked.xywh[rows]), strict=True))
+    progress.check()
     fixtures = find_fixtures(
         tracked if is_cascade else tracked[:0], surveyed, labels, annotation.ground, window.aspect
     )
@@ -122,10 +123,14 @@ def _study(evidence: Evidence, progress: Progress) -> Study:
     return Study(labels, observer, helper, scale, tracked, looks)
 
 
-def _tracked(evidence: Evidence, found: Boxes, scale: ScoreScale) -> Boxes:
+def _tracked(evidence: Evidence, found: Boxes, scale: ScoreScale, progress: Progress) -> Boxes:
     found = found.with_columns(score=scale.logits(found.score)).above(_WORTH_TRACKING)
     return track(
-        found[(found.xywh[:, 2:] >= 1).all(axis=1)], evidence.video.fps, evidence.video.cuts, max_gap=1.0
+        found[(found.xywh[:, 2:] >= 1).all(axis=1)],
+        evidence.video.fps,
+        evidence.video.cuts,
+        max_gap=1.0,
+        progress=progress.part(0, 0),
     )
 
 

@@ -64,8 +64,12 @@ def survey(evidence: Evidence, movers: Boxes, detail: float, progress: Progress)
         raise NothingToLearn("The pictures differ in size or are tiny, so they are not one camera's view.")
     colours = [pyramids[number].colour for number in usable]
     pictures, hidden = np.stack([colour.first() for colour in colours]), [movers.on(n).xywh for n in usable]
+    progress.check()
     background = Background.of(pictures, hidden, (width, height), int(colours[0].shrink), detail)
-    sightings = {number: Sighting.of(pyramids[number], background) for number in sorted(pyramids)}
+    sightings = {
+        number: Sighting.of(pyramids[number], background)
+        for number in progress.part(0.9, 1).over(sorted(pyramids))
+    }
     steady = {number: sighting for number, sighting in sightings.items() if sighting.glance.shows_scene}
     if len(steady) < 0.6 * len(sightings) or _steadiness(pictures, hidden, background) < _STEADY:
         raise NothingToLearn(
