@@ -11,6 +11,7 @@ from workbench.core.boxes import NONE, Boxes
 from workbench.core.labels import Labels
 from workbench.core.pairs import closest
 from workbench.core.suppress import leaders
+from workbench.detectors.cascade.merge import sigmoid
 from workbench.evaluation.matching import MIN_OVERLAP, in_regions
 from workbench.tracking.tracklets import Tracklets
 
@@ -88,7 +89,7 @@ def _chance_of_being_real(
         fit = np.linalg.lstsq(line[trusted] * weight[:, None], height[trusted] * weight, rcond=None)[0]
         misfit = np.abs(np.log(np.maximum(line @ fit, 1) / height))
         odds -= np.minimum((misfit / (0.15 + 2 * np.median(misfit[trusted]))) ** 2 / 2, 3)
-    return 1 / (1 + np.exp(-odds))
+    return sigmoid(odds)
 
 
 def _judged(tracked: Boxes, tracklets: Tracklets, labels: Labels, spread: Labels) -> np.ndarray:

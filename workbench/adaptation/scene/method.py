@@ -60,12 +60,10 @@ def _verdicts(evidence: Evidence, studied: Study, progress: Progress) -> Verdict
         rows += evenly(read, _EXAMPLES_PER_TRACKLET) or [int(best)] * bool(judged.rejected[best])
     rows = evenly(rows, _MOST_EXAMPLES)
     unread = np.array([row for row in rows if row not in looks], int)
-    examples = dict(looks)
     for frame in evidence.video.frames(progress.over(np.unique(tracked.frame[unread]).tolist())):
         here = unread[tracked.frame[unread] == frame.number]
         found = looks_of(Pyramid.of(frame.image, studied.observer.detail), tracked.xywh[here])
-        examples.update(zip(here.tolist(), found, strict=True))
-    looks.update(examples)
+        looks.update(zip(here.tolist(), found, strict=True))
     pull = np.where(judged.rejected[rows], _REJECTED_PULL, _CONFIRMED_PULL).astype(np.float32)
     return Verdicts(
         tracked.xywh[rows], np.array([looks[row] for row in rows], np.uint8).reshape(-1, LOOK_SIZE), pull

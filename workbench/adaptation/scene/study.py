@@ -16,7 +16,7 @@ from workbench.core.labels import Labels
 from workbench.core.overlap import nearest
 from workbench.core.progress import Progress
 from workbench.detectors.cascade.detector import FLOOR, CascadeDetector
-from workbench.detectors.cascade.window import Window
+from workbench.detectors.cascade.window import Window, usual_aspect
 from workbench.detectors.file import load_detector
 from workbench.detectors.scene.observer import Observer
 from workbench.detectors.scene.scale import ScoreScale
@@ -78,10 +78,7 @@ def _study(evidence: Evidence, progress: Progress) -> Study:
     surveyed = survey(evidence, Boxes.join([guide.above(-1), labels.objects]), least, progress.part(0, 0.4))
     helper = None if is_cascade else _helper(surveyed, confident, least)
     cascade = base if isinstance(base, CascadeDetector) else helper
-    shape = float(
-        np.clip(np.quantile(confident.xywh[:, 2] / np.maximum(confident.height, 1), 0.75), 0.125, 8)
-    )
-    window = cascade.verifier.window if cascade else Window.fitting(shape, 164, 2)
+    window = cascade.verifier.window if cascade else Window.for_verifying(usual_aspect(confident.xywh[:, 2:]))
 
     annotation = annotate(guide, surveyed, labels, video.fps, window.aspect)
     looks: dict[int, np.ndarray] = {}

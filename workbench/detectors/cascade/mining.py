@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from workbench.core.boxes import with_aspect
-from workbench.core.errors import WorkbenchError
+from workbench.core.images import read_image
 from workbench.core.overlap import covered, iou
 from workbench.core.progress import Progress
 from workbench.core.threads import thread_map
@@ -40,9 +40,6 @@ class Samples(NamedTuple):
     @classmethod
     def join(cls, parts: Sequence[Samples]) -> Samples:
         return cls(*(np.concatenate(column) for column in zip(*parts, strict=True)))
-
-    def take(self, rows: np.ndarray | slice) -> Samples:
-        return Samples(*(column[rows] for column in self))
 
 
 @dataclass(frozen=True)
@@ -110,12 +107,7 @@ class Album:
 
 
 def read_view(still: Still) -> View:
-    try:
-        image = cv2.imdecode(np.fromfile(still.path, np.uint8), cv2.IMREAD_COLOR)
-    except (OSError, cv2.error):
-        image = None
-    if image is None:
-        raise WorkbenchError(f"{still.path}: cannot be read as an image")
+    image = read_image(still.path)
     objects, ignored = still.objects.astype(np.float32), still.ignored.astype(np.float32)
     scale = max(_LONGEST_SIDE / max(image.shape), _AMPLE_HEIGHT / float(objects[:, 3].min(initial=np.inf)))
     if scale >= 1:

@@ -27,7 +27,7 @@ from workbench.detectors.cascade.mining import (
 from workbench.detectors.cascade.regression import Regression
 from workbench.detectors.cascade.stages import Proposer, Verifier, crop_features
 from workbench.detectors.cascade.trees import Trees, flat
-from workbench.detectors.cascade.window import Window
+from workbench.detectors.cascade.window import Window, usual_aspect
 from workbench.formats.stills import Still
 
 MIN_OBJECTS = 10
@@ -69,11 +69,11 @@ def train(
         raise WorkbenchError(
             f"training needs {MIN_OBJECTS} labelled objects or more, on {MIN_OBJECTS} stills or more"
         )
-    aspect = round(float(np.clip(np.quantile(sizes[:, 0] / sizes[:, 1], 0.75), 0.125, 8)), 2)
+    aspect = round(usual_aspect(sizes), 2)
     least = float(np.clip(np.quantile(sizes[:, 1], 0.05), FLOOR, 44))
     recipe, rng = recipe or Recipe.suiting(len(taught)), np.random.default_rng(seed)
     album, held_out = Album(taught, least, threads), Album(held, least, threads)
-    scanning, verifying = Window.fitting(aspect, 59, 2), Window.fitting(aspect, 164, 2)
+    scanning, verifying = Window.fitting(aspect, 59, 2), Window.for_verifying(aspect)
     proposer = train_proposer(
         album, held_out, scanning, recipe, rng, progress.part(0, 0.2, "Training the scan")
     )

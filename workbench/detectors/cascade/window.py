@@ -25,6 +25,10 @@ class Window(BaseModel):
         columns = 2 * round(aspect * object_rows / 2) + 2 * margin
         return cls(rows=object_rows + 2 * margin, columns=columns, object_rows=object_rows, aspect=aspect)
 
+    @classmethod
+    def for_verifying(cls, aspect: float) -> Window:
+        return cls.fitting(aspect, 164, 2)
+
     def grids(self, xywh: np.ndarray) -> np.ndarray:
         """(left, top, cell size) of the window round each box."""
         x, y, width, height = xywh.astype(np.float64).T
@@ -38,3 +42,8 @@ class Window(BaseModel):
         width = height * self.aspect
         x, y = left + (cell * self.columns - width) / 2, top + (cell * self.rows - height) / 2
         return np.column_stack([x, y, width, height]).astype(np.float32)
+
+
+def usual_aspect(sizes: np.ndarray) -> float:
+    """The width, over its height, that three in four of these (width, height) rows fit in."""
+    return float(np.clip(np.quantile(sizes[:, 0] / np.maximum(sizes[:, 1], 1), 0.75), 0.125, 8))

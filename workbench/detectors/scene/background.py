@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numba import njit
 
-from workbench.detectors.cascade.pyramid import Octaves, shrunk
+from workbench.detectors.cascade.pyramid import Octaves
 from workbench.detectors.checks import checked
 
 _LANDMARKS = 600
@@ -127,9 +127,6 @@ class Background:
     def _lattice(self) -> np.ndarray:
         return np.ascontiguousarray(self.picture[:: self.stride, :: self.stride])
 
-    def shrunk(self, image: np.ndarray) -> np.ndarray:
-        return cv2.cvtColor(shrunk(image, self.shrink), cv2.COLOR_BGR2BGRA)
-
     def cues(self, picture: np.ndarray, glance: Glance) -> Octaves:
         """Four planes that say how a shrunk frame differs from the background."""
         words = [np.ascontiguousarray(image).view(np.uint32).ravel() for image in (picture, self.picture)]
@@ -184,7 +181,7 @@ def _select(stack: np.ndarray, ranks: np.ndarray) -> np.ndarray:
 
 @njit(nogil=True, cache=True, inline="always")
 def _shrunk_value(image: np.ndarray, shrink: int, x: int, y: int, plane: int) -> int:
-    """What `shrunk` would put at (x, y): the mean of the middle four pixels of its block."""
+    """What `pyramid.shrunk` would put at (x, y): the mean of the middle four pixels of its block."""
     left, right = np.uint64(x * shrink + (shrink - 1) // 2), np.uint64(x * shrink + shrink // 2)
     top, bottom = np.uint64(y * shrink + (shrink - 1) // 2), np.uint64(y * shrink + shrink // 2)
     upper = image[top, left, plane] + image[top, right, plane]
