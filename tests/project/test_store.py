@@ -85,7 +85,8 @@ def test_detection_starts_at_the_playhead_and_resumes(project):
 def test_a_caller_may_bring_its_own_way_to_the_boxes(project):
     boxes = tracklet()
     store = DetectionStore(project, RecordedDetector(), project.open_video(), run=lambda *_: boxes)
-    assert store.detect([3]) == boxes.on(3)
+    store.detect_block(store.next_block(3))
+    assert store.on(3) == boxes.on(3)
 
 
 def test_only_the_latest_adapted_detections_are_kept(project):

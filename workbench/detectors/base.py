@@ -52,7 +52,10 @@ class Stream:
         if not (is_bgr and image.dtype == np.uint8 and image.size):
             got = f"{image.dtype} {image.shape}" if isinstance(image, np.ndarray) else type(image).__name__
             raise WorkbenchError(f"an image must be a BGR uint8 array of shape (height, width, 3), not {got}")
-        found = self._step(np.ascontiguousarray(image), number, time).above(self._threshold)
+        found = self._step(np.ascontiguousarray(image), number, time)
+        if not len(found):
+            return found
+        found = found.above(self._threshold)
         return replace(found, frame=np.full(len(found), number, np.int32))
 
 
@@ -87,10 +90,9 @@ class Detector(ABC):
         """The detectors that this one is built on, by field name."""
         return {name: value for name, value in vars(self).items() if isinstance(value, Detector)}
 
-    @property
-    def warm_up(self) -> int:
-        """A frame's boxes depend on this many earlier frames at most, so footage may be cut anywhere."""
-        return max((inner.warm_up for inner in self.inner.values()), default=0)
+    def warm_up_for(self, number: int) -> set[int]:
+        """The few earlier frames that a frame's boxes depend on, so that footage may be cut anywhere."""
+        return {early for inner in self.inner.values() for early in inner.warm_up_for(number)}
 
     @property
     def holds_picture(self) -> bool:

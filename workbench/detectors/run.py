@@ -1,31 +1,26 @@
 """Running a detector over footage."""
 
+import math
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 
 from workbench.core.boxes import Boxes
+from workbench.core.errors import Cancelled
 from workbench.core.progress import SILENT, Progress
 from workbench.core.threads import thread_map
 from workbench.detectors.base import Detector
 from workbench.video.base import Frame, Video
 
+Found = TypeVar("Found")
+Gathered = TypeVar("Gathered")
+WarmUp = Callable[[int], Iterable[int]]
 
-def stream_frames(
-    detector: Detector, video: Video, numbers: Sequence[int], earliest: int = 1
-) -> Iterator[tuple[Frame, Boxes]]:
-    """Each of the rising `numbers` with all its candidates. Warm-up reads no frame before `earliest`."""
-    wanted, previous = set(numbers), None
-    for frame in video.frames(with_warm_up(numbers, detector.warm_up, earliest)):
-        if previous is None or (
-            detector.warm_up and (frame.number != previous + 1 or frame.number in video.cuts)
-        ):
-            stream = detector.start(all_candidates=True)
-        previous = frame.number
-        found = stream.step(*frame)
-        if frame.number in wanted:
-            yield frame, found
+_LONGEST_SHARE = 5000  # frames; each share pays for a seek and a warm-up
 
 
 def detect_frames(
@@ -35,33 +30,75 @@ def detect_frames(
     threads: int = 1,
     progress: Progress = SILENT,
     earliest: int = 1,
+    all_candidates: bool = True,
 ) -> Boxes:
-    """Every candidate on the given frames, in frame order. The same boxes on any number of threads."""
+    """The boxes on the given frames, in frame order. They are the same on any number of threads."""
     ordered = sorted(set(video.numbers if numbers is None else numbers))
-    done, failed = 0, threading.Event()
+    return Boxes.join(
+        step_through(
+            video,
+            even_shares(ordered, threads),
+            lambda: detector.start(all_candidates).step,
+            detector.warm_up_for,
+            lambda stepped: Boxes.join(boxes for _, boxes in stepped if len(boxes)),
+            threads,
+            progress,
+            earliest,
+        )
+    )
 
-    def run(share: np.ndarray) -> Boxes:
+
+def step_through(
+    video: Video,
+    shares: Sequence[Sequence[int]],
+    begin: Callable[[], Callable[[np.ndarray, int, float], Found]],
+    warm_up_for: WarmUp,
+    gather: Callable[[Iterator[tuple[Frame, Found]]], Gathered],
+    threads: int = 1,
+    progress: Progress = SILENT,
+    earliest: int = 1,
+) -> list[Gathered]:
+    """What `gather` makes of each share of rising frames, as a stream from `begin` steps through it.
+
+    Each share has a thread and a stream to itself. Warm-up reads no frame before `earliest`.
+    """
+    done, total, failures = 0, sum(map(len, shares)), list[BaseException]()
+    counting = threading.Lock()
+
+    def stepped(share: Sequence[int]) -> Iterator[tuple[Frame, Found]]:
         nonlocal done
-        found = []
+        wanted, recording = set(share), None
+        for frame in video.frames(with_warm_up(share, warm_up_for, earliest)):
+            if failures:
+                raise Cancelled
+            if recording != (recording := bisect_right(video.cuts, frame.number)):
+                step = begin()
+            found = step(*frame)
+            if frame.number in wanted:
+                yield frame, found
+                with counting:
+                    done += 1
+            progress.report(done / total)
+
+    def run(share: Sequence[int]) -> Gathered:
         try:
-            for _, boxes in stream_frames(detector, video, share.tolist(), earliest):
-                if failed.is_set():
-                    break
-                found.append(boxes)
-                done += 1
-                progress.report(done / len(ordered))
-        except BaseException:
-            failed.set()
-            raise
-        return Boxes.join(found)
+            return gather(stepped(share))
+        except BaseException as error:
+            failures.append(error)  # the others stop too, and it is the first cause that counts
+            raise failures[0] from failures[0].__cause__
 
-    shares = [share for share in np.array_split(np.array(ordered, int), threads) if len(share)]
-    return Boxes.join(list(thread_map(run, shares, threads)))
+    return list(thread_map(run, shares, threads))
 
 
-def with_warm_up(numbers: Sequence[int], warm_up: int, earliest: int) -> Iterator[int]:
-    following = earliest
-    for number in numbers:
-        yield from range(max(following, number - warm_up), number)
-        yield number
-        following = number + 1
+def even_shares(items: Sequence[Found], threads: int, most: int = _LONGEST_SHARE) -> list[Sequence[Found]]:
+    """Runs of about one length, as many for each thread."""
+    count = min(threads * math.ceil(len(items) / (threads * most)), len(items))
+    return [items[part * len(items) // count : (part + 1) * len(items) // count] for part in range(count)]
+
+
+def with_warm_up(numbers: Sequence[int], warm_up_for: WarmUp, earliest: int) -> list[int]:
+    """The rising `numbers`, and the earlier frames that each run of them depends on."""
+    starts = (number for before, number in pairwise([-1, *numbers]) if number != before + 1)
+    return sorted(
+        {*numbers, *(early for start in starts for early in warm_up_for(start) if early >= earliest)}
+    )

@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import groupby
 
 import numpy as np
 
 from workbench.core.boxes import Boxes
 from workbench.core.errors import WorkbenchError
 from workbench.core.progress import SILENT, Progress
-from workbench.core.threads import thread_map
 from workbench.detectors.base import Detector
-from workbench.detectors.run import detect_frames
+from workbench.detectors.run import detect_frames, even_shares, step_through
 from workbench.project.database import sealed, unsealed
 from workbench.project.source import identity
 from workbench.project.store import Project
-from workbench.video.base import Video
+from workbench.video.base import Frame, Video
 
 Run = Callable[[Detector, range, int, Progress], Boxes]  # (detector, frames, threads, progress)
 BLOCK = 50  # frames
 _BEHIND_COSTS = 4  # the user is more likely to go on than to go back
+_BLOCKS_IN_A_SHARE = 100
+_NO_BLOCK = range(0), Boxes.of()
 _ROW = np.dtype([("frame", "<i4"), ("xywh", "<f4", 4), ("score", "<f4"), ("pose", "<i4")])
 
 
@@ -29,7 +31,7 @@ class DetectionStore:
     """Every candidate of one detector. Any thread may read while others detect.
 
     A project keeps the boxes of every base, and of the `adapted` detector that ran last.
-    Without `keep`, the project is only read. `run` is for a caller with a quicker way to the same boxes.
+    Without `keep`, the project is only read. `run` is a quicker way to the same boxes, for `detect_block`.
     """
 
     def __init__(
@@ -44,94 +46,122 @@ class DetectionStore:
         self.detector, self.video = detector, video
         self._database, self._key, self._adapted = project.database, identity(detector), adapted
         self._run: Run = run or (lambda detector, *work: detect_frames(detector, video, *work))
-        self._keep, self._lock = keep, threading.Lock()
-        self._joined: tuple[object, Boxes] = (None, Boxes.of())
-        with self._database.transaction() as connection:
-            query = "SELECT first, last, boxes FROM detections WHERE detector = ?"
-            rows = connection.execute(query, (self._key,)).fetchall()
-        # Replaced whole and never changed, so that readers need no lock.
-        self._blocks: dict[int, tuple[range, Boxes]] = {}
-        for first, last, blob in rows:
-            try:
-                self._blocks[first] = range(first, last + 1), _unpack(blob)
-            except (ValueError, TypeError):
-                continue  # a damaged block is detected again
+        self._keep, self._alone, self._lock = keep, False, threading.Lock()
+        self._blocks: dict[int, tuple[range, Boxes]] = {}  # by first frame
+        self.done: list[range] = []  # the runs of frames; replaced whole, so that readers need no lock
+        last_read = 0
+        while rows := self._read_after(last_read):
+            for last_read, last, blob in rows:
+                with suppress(ValueError, TypeError):  # a damaged block is detected again
+                    self._add(range(last_read, last + 1), _unpack(blob))
 
     @property
     def boxes(self) -> Boxes:
-        """All that is stored so far, in frame order."""
-        blocks, (joined_from, boxes) = self._blocks, self._joined
-        if joined_from is not blocks:
-            boxes = Boxes.join(blocks[first][1] for first in sorted(blocks))
-            self._joined = blocks, boxes
-        return boxes
+        """A copy of all that is stored so far, in frame order."""
+        return self.above(-np.inf)
+
+    def above(self, threshold: float) -> Boxes:
+        firsts = (first for run in self.done for first in run[::BLOCK])
+        blocks = (self._blocks[first][1] for first in firsts)
+        return Boxes.join(blocks if threshold == -np.inf else (boxes.above(threshold) for boxes in blocks))
+
+    def has(self, frame: int) -> bool:
+        return frame in self._blocks.get(_first_of(frame), _NO_BLOCK)[0]
 
     def on(self, frame: int) -> Boxes | None:
         """None if the frame is still to be done."""
-        frames, boxes = self._blocks.get(_first_of(frame), (range(0), None))
-        return boxes.on(frame) if boxes is not None and frame in frames else None
+        return self._blocks[_first_of(frame)][1].on(frame) if self.has(frame) else None
 
-    @property
-    def done(self) -> list[range]:
-        """The runs of frames that are done."""
-        runs: list[range] = []
-        for _, (frames, _) in sorted(self._blocks.items()):
-            follows = bool(runs) and runs[-1].stop == frames.start
-            runs.append(range(runs.pop().start, frames.stop) if follows else frames)
-        return runs
+    def stored(self, frames: Iterable[int]) -> Boxes:
+        """The candidates on those of these frames that are done."""
+        by_block = groupby(sorted(frames), _first_of)
+        return Boxes.join(self._blocks.get(first, _NO_BLOCK)[1].on(numbers) for first, numbers in by_block)
 
     @property
     def share_done(self) -> float:
-        return sum(len(frames) for frames, _ in self._blocks.values()) / max(self.video.estimated_count, 1)
+        return sum(map(len, self.done)) / max(self.video.estimated_count, 1)
 
     def next_block(self, playhead: int) -> range | None:
         """The block still to do that is nearest the playhead, or None when all is done."""
         here = _first_of(playhead)
-        missing = self._missing(range(1, self.video.estimated_count + 1, BLOCK))
+        edges = [1, here, *(edge for run in self.done for edge in (run.start - 1, run.stop))]
+        missing = self._missing(edges)
         if not missing and not self.video.indexed:
-            missing = self._missing(range(1, self.video.frame_count + 1, BLOCK))
+            self.video.index()
+            missing = self._missing(edges)
         return min(
             missing,
             key=lambda block: max(block.start - here, _BEHIND_COSTS * (here - block.start)),
             default=None,
         )
 
-    def detect_block(self, block: range, threads: int = 1, progress: Progress = SILENT) -> Boxes:
+    def detect_block(self, block: range, threads: int = 1, progress: Progress = SILENT) -> None:
         try:
             self.video.time(block[-1])
         except WorkbenchError:  # the footage is shorter than it was thought to be before it was indexed
             block = range(block.start, min(block.stop, self.video.frame_count + 1))
-        boxes = self._run(self.detector, block, threads, progress)
-        if self._keep:
-            self._store(block, boxes)
-        with self._lock:
-            self._blocks = self._blocks | {block.start: (block, boxes)}
-        return boxes
+        if block:
+            self._store(block, self._run(self.detector, block, threads, progress))
 
     def detect(self, frames: Iterable[int], threads: int = 1, progress: Progress = SILENT) -> Boxes:
         """The candidates on these frames. What is missing is detected and stored first."""
-        numbers = sorted(frames)
+        numbers, detector = sorted(frames), self.detector
         self.video.index(progress.part(0, 0))
-        firsts = sorted({_first_of(number) for number in numbers})
-        missing, quiet = self._missing(firsts), Progress(cancelled=progress.cancelled)
-        for done, _ in enumerate(
-            thread_map(lambda block: self.detect_block(block, 1, quiet), missing, threads), 1
-        ):
-            progress.report(done / len(missing))
-        return Boxes.join(self._blocks[first][1] for first in firsts).on(numbers)
+        shares = even_shares(self._missing(numbers), threads, _BLOCKS_IN_A_SHARE)
+        step_through(
+            self.video,
+            [[number for block in share for number in block] for share in shares],
+            lambda: detector.start(all_candidates=True).step,
+            detector.warm_up_for,
+            self._store_each,
+            threads,
+            progress,
+        )
+        return self.stored(numbers)
+
+    def _store_each(self, stepped: Iterator[tuple[Frame, Boxes]]) -> None:
+        found = []
+        for frame, boxes in stepped:
+            found.append(boxes)
+            if frame.number % BLOCK == 0 or frame.number == self.video.frame_count:
+                self._store(range(_first_of(frame.number), frame.number + 1), Boxes.join(found))
+                found = []
 
     def _store(self, block: range, boxes: Boxes) -> None:
+        self._add(block, boxes)
+        if not self._keep:
+            return
+        row = (self._key, self._adapted, block.start, block.stop - 1, _pack(boxes))
         # These can be worked out again, so a full disk or a read-only project need not stop the work.
         with suppress(WorkbenchError), self._database.transaction(write=True) as connection:
-            if self._adapted:
+            if self._adapted and not self._alone:
                 connection.execute("DELETE FROM detections WHERE adapted AND detector != ?", (self._key,))
-            row = (self._key, self._adapted, block.start, block.stop - 1, _pack(boxes))
+                self._alone = True
             connection.execute("INSERT OR REPLACE INTO detections VALUES (?, ?, ?, ?, ?)", row)
 
-    def _missing(self, firsts: Iterable[int]) -> list[range]:
-        end, stored = self.video.estimated_count + 1, self._blocks
+    def _add(self, block: range, boxes: Boxes) -> None:
+        with self._lock:
+            self._blocks[block.start] = block, boxes
+            runs: list[range] = []
+            for run in sorted([*self.done, block], key=lambda run: run.start):
+                if runs and runs[-1].stop >= run.start:
+                    runs[-1] = range(runs[-1].start, max(runs[-1].stop, run.stop))
+                else:
+                    runs.append(run)
+            self.done = runs
+
+    def _read_after(self, first: int) -> list[tuple[int, int, bytes]]:
+        """A few blocks at a time, so that an edit never waits long for the file."""
+        query = "SELECT first, last, boxes FROM detections WHERE detector = ? AND first > ? ORDER BY first"
+        with self._database.transaction() as connection:
+            return connection.execute(f"{query} LIMIT {_BLOCKS_IN_A_SHARE}", (self._key, first)).fetchall()
+
+    def _missing(self, frames: Iterable[int]) -> list[range]:
+        """The blocks of these frames that are still to be done, or have grown with the footage."""
+        end = self.video.estimated_count + 1
+        firsts = sorted({_first_of(number) for number in frames if 0 < number < end})
         blocks = (range(first, min(first + BLOCK, end)) for first in firsts)
-        return [block for block in blocks if block.start not in stored or stored[block.start][0] != block]
+        return [block for block in blocks if not self.has(block[-1])]
 
 
 def _first_of(frame: int) -> int:

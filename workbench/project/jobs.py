@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,9 +21,8 @@ from workbench.formats.table import read_boxes, read_pair, read_truth
 if TYPE_CHECKING:
     from workbench.detectors.base import Detector
     from workbench.evaluation.curve import Curve
-    from workbench.video.base import Video
+    from workbench.video.base import Frame, Video
 
-_FRAMES_AT_ONCE = 1000  # for each thread; weak candidates are dropped after each lot
 _LAST_FRAME = 20_000_000  # over a week at 30 frames a second
 
 
@@ -57,23 +57,34 @@ def detect(
     """No frame outside `frames` is read, not even to warm up."""
     from workbench.detectors.run import detect_frames
 
-    found, step = [], _FRAMES_AT_ONCE * threads
-    for start in range(0, len(frames), step):
-        lot = frames[start : start + step]
-        part = progress.part(start / len(frames), (start + len(lot)) / len(frames), "Detecting")
-        boxes = detect_frames(detector, video, lot, threads, part, earliest=frames.start)
-        found.append(boxes if all_candidates else boxes.above(detector.card.threshold))
-    return Boxes.join(found)
+    detecting = progress.part(0.0, 1.0, "Detecting")
+    return detect_frames(detector, video, frames, threads, detecting, frames.start, all_candidates)
 
 
 def track(
     detector: Detector, video: Video, frames: range, threads: int = 1, progress: Progress = SILENT
 ) -> Boxes:
     """The tracklets worth keeping, smoothed and with their gaps filled."""
+    from workbench.detectors.run import even_shares, step_through
     from workbench.tracking import appearance, tracker
 
-    boxes = detect(detector, video, frames, True, threads, progress.part(0.0, 0.8))
-    looks = appearance.describe_boxes(video, boxes, progress.part(0.8, 0.95, "Comparing colours"))
+    def described(stepped: Iterator[tuple[Frame, Boxes]]) -> tuple[Boxes, np.ndarray]:
+        found, looks = zip(
+            *((boxes, appearance.describe(frame.image, boxes.xywh)) for frame, boxes in stepped), strict=True
+        )
+        return Boxes.join(found), np.concatenate(looks)
+
+    shares = step_through(
+        video,
+        even_shares(frames, threads),
+        lambda: detector.start(all_candidates=True).step,
+        detector.warm_up_for,
+        described,
+        threads,
+        progress.part(0.0, 0.95, "Detecting"),
+        frames.start,
+    )
+    boxes, looks = Boxes.join(share[0] for share in shares), np.concatenate([share[1] for share in shares])
     tracked = tracker.track(
         boxes, video.fps, video.cuts, looks, progress=progress.part(0.95, 1.0, "Tracking")
     )

@@ -3,10 +3,7 @@
 import numpy as np
 from numba import njit
 
-from workbench.core.boxes import Boxes, group_rows
-from workbench.core.progress import SILENT, Progress
 from workbench.tracking.linking import LOOK_LENGTH
-from workbench.video.base import Video
 
 _BANDS, _BINS = 3, 8
 _ROWS, _COLUMNS = 24, 8
@@ -17,14 +14,6 @@ def describe(image: np.ndarray, xywh: np.ndarray) -> np.ndarray:
     """(n, LENGTH) uint8: the roots of colour histograms, as vectors of length LOOK_LENGTH."""
     counts = _histograms(np.ascontiguousarray(image), np.ascontiguousarray(xywh, np.float32))
     return np.rint(LOOK_LENGTH * np.sqrt(counts / (3 * _ROWS * _COLUMNS))).astype(np.uint8)
-
-
-def describe_boxes(video: Video, boxes: Boxes, progress: Progress = SILENT) -> np.ndarray:
-    descriptors = np.zeros((len(boxes), LENGTH), np.uint8)
-    rows = dict(group_rows(boxes.frame))
-    for image, number, _ in video.frames(progress.over(rows)):
-        descriptors[rows[number]] = describe(image, boxes.xywh[rows[number]])
-    return descriptors
 
 
 @njit(nogil=True, cache=True)

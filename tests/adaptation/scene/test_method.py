@@ -1,70 +1,22 @@
 from dataclasses import replace
 
-import cv2
 import numpy as np
 import pytest
 
 import workbench
-from tests.support.campus import Pictures, pictures
+from tests.support.campus import Pictures
+from tests.support.lawn import BASE, SPOT, adapted, evidence_of, footage, with_person
 from tests.support.scenes import POST, Yard, candidates, posts, truth
 from workbench.adaptation.method import Evidence, NothingToLearn
-from workbench.adaptation.scene.method import METHOD
 from workbench.core.boxes import Boxes
 from workbench.core.labels import Labels
 from workbench.core.overlap import iou, nearest
-from workbench.core.progress import SILENT
 from workbench.detectors.file import save_detector, to_bytes
 from workbench.detectors.recorded import RecordedDetector
 from workbench.detectors.run import detect_frames
 from workbench.detectors.scene.replay import Replay
 from workbench.evaluation.curve import Curve
 from workbench.evaluation.matching import match
-
-BASE = workbench.load().with_min_height(50)
-SPOT = np.array([[60, 330, 32, 84]], np.float32)  # on the grass, where nobody walks
-
-
-def footage():
-    return [np.ascontiguousarray(image[100:540, 200:]) for image in pictures(range(1, 61))]
-
-
-def evidence_of(images, labels=None, base=BASE):
-    video = Pictures(images)
-    return Evidence(video, (video.numbers,), base, detect_frames(base, video), labels or Labels())
-
-
-def adapted(evidence):
-    return METHOD.run(evidence, None, SILENT)
-
-
-@pytest.fixture(scope="module")
-def evidence():
-    return evidence_of(footage()[:40])
-
-
-@pytest.fixture(scope="module")
-def scene(evidence):
-    return adapted(evidence)
-
-
-@pytest.fixture(scope="module")
-def person(evidence):
-    """Someone from the footage: their pixels, and which of them differ from the empty scene."""
-    best = evidence.detections.best_first()[0]
-    x, y, width, height = best.xywh[0].astype(int)
-    patches = np.array([image[y : y + height, x : x + width] for image in evidence.video.images], float)
-    patch = patches[best.frame[0] - 1]
-    size = tuple(SPOT[0, 2:].astype(int))
-    return cv2.resize(patch, size), cv2.resize(
-        np.abs(patch - np.median(patches, axis=0)).max(axis=2), size
-    ) > 30
-
-
-def with_person(image, person):
-    x, y, width, height = SPOT[0].astype(int)
-    image = image.copy()
-    image[y : y + height, x : x + width][person[1]] = person[0][person[1]]
-    return image
 
 
 def finds_spot(detector, images):

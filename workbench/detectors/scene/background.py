@@ -16,6 +16,7 @@ from workbench.detectors.checks import checked
 _LANDMARKS = 600
 _LIGHT_SAMPLES = 1500
 _LEAST_NOISE = 3
+_NOISE_WEIGHT, _LEAST_LIMIT = np.float32(1.5), np.float32(5)
 _MOSTLY_HIDDEN = 0.93
 
 
@@ -122,6 +123,10 @@ class Background:
         agreement = _agreement(image, shrink, self.picture, self.landmarks, light[1, 0])
         changed = cv2.integral(_changed(lattice, self._lattice, light))
         return Glance(light, agreement, changed, float(self.shrink * self.stride))
+
+    def limits(self, gain: float) -> np.ndarray:
+        """At each lattice point, the difference beyond which it has changed, in light of that strength."""
+        return (min(gain, 1) * (_NOISE_WEIGHT * self._lattice[..., 3] + _LEAST_LIMIT)).astype(np.uint8)
 
     @cached_property
     def _lattice(self) -> np.ndarray:
@@ -256,7 +261,7 @@ def _changed(lattice: np.ndarray, background: np.ndarray, light: np.ndarray) -> 
                 light[plane, 0] * np.float32(was[4 * point + plane]) + light[plane, 1], np.float32(255)
             )
             most = max(most, abs(np.float32(now[3 * point + plane]) - expected))
-        flags[point] = most > scale * (np.float32(was[4 * point + 3]) * np.float32(1.5) + np.float32(5))
+        flags[point] = most > scale * (np.float32(was[4 * point + 3]) * _NOISE_WEIGHT + _LEAST_LIMIT)
     return out
 
 

@@ -13,13 +13,16 @@ from workbench.detectors.base import Card, Detector, Parts, Step
 from workbench.detectors.cascade.detector import LEAST_SCORE, CascadeDetector
 from workbench.detectors.cascade.merge import chances
 from workbench.detectors.checks import checked
+from workbench.detectors.scene.background import Glance
 from workbench.detectors.scene.follow import Follower, memory_at
 from workbench.detectors.scene.observer import Look, Observer, Scored
 from workbench.detectors.scene.scale import ScoreScale
+from workbench.detectors.scene.stillness import KeyFrame, key_for
 from workbench.detectors.scene.verdicts import Verdicts
 
 # A frame's look, or the base's own boxes where the frame does not show the scene.
 Seen = Look | Boxes
+_UNKNOWN_LIGHT = 0.5  # the gain assumed where the scene is not recognised: low, so that little is missed
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -37,9 +40,15 @@ class SceneDetector(Detector):
     def cascade(self) -> CascadeDetector | None:
         return self.base if isinstance(self.base, CascadeDetector) else self.helper
 
-    @property
-    def warm_up(self) -> int:
-        return self.base.warm_up + memory_at(self.fps)
+    def warm_up_for(self, number: int) -> set[int]:
+        remembered = self.remembered_at(number)
+        return {*remembered}.union(*map(self.seeing_warm_up_for, (*remembered, number)))
+
+    def remembered_at(self, number: int) -> range:
+        return range(number - memory_at(self.fps), number)
+
+    def seeing_warm_up_for(self, number: int) -> set[int]:
+        return self.base.warm_up_for(number) or {key_for(number)} - {number}
 
     @property
     def holds_picture(self) -> bool:
@@ -50,36 +59,11 @@ class SceneDetector(Detector):
 
     def begin_seeing(self) -> Callable[[np.ndarray, int, float], Seen]:
         """The costly half of a step, which verdicts do not change."""
-        base, cascade = self.base.start(all_candidates=True), self.cascade
-
-        def see(image: np.ndarray, number: int, time: float) -> Seen:
-            glance = self.observer.background.glance(image)
-            if glance is None or not self.observer.recognises(glance):
-                found = base.step(image, number, time)
-                return found.with_columns(score=self.scale.chances(found.score))
-            outside = None
-            if cascade is not self.base:
-                found = base.step(image, number, time)
-                found = found[(found.xywh[:, 2:] >= 1).all(axis=1)]
-                outside = Scored(found.xywh, self.scale.logits(found.score))
-            least = cascade.least_height(len(image)) if cascade else 0.0
-            return self.observer.look(image, glance, cascade, least, outside)
-
-        return see
+        return _Seeing(self).step
 
     def begin_concluding(self) -> Callable[[Seen, int], Boxes]:
-        """The cheap half: verdicts, then the frames before."""
-        follower = Follower(self.fps, self.observer.background.size, self.observer.window.aspect)
-
-        def conclude(seen: Seen, number: int) -> Boxes:
-            if isinstance(seen, Boxes):
-                return seen
-            logits = seen.logits + self.verdicts.sway(seen.xywh, seen.looks)
-            xywh, logits = follower.step(seen.xywh, logits, number)
-            xywh = clipped(xywh, self.observer.background.size) if self.clips else xywh
-            return Boxes.of(xywh, number, chances(logits)).above(LEAST_SCORE)
-
-        return conclude
+        """The cheap half: verdicts, then the frames before. It leaves the boxes' frame to the caller."""
+        return _Concluding(self).step
 
     def _begin(self) -> Step:
         see, conclude = self.begin_seeing(), self.begin_concluding()
@@ -110,3 +94,60 @@ class SceneDetector(Detector):
         if detector.cascade and detector.cascade.verifier.window != detector.observer.window:
             raise ValueError("the scene's window is not its cascade's")
         return detector
+
+
+class _Seeing:
+    def __init__(self, detector: SceneDetector) -> None:
+        self._detector, self._base = detector, detector.base.start(all_candidates=True)
+        self._may_rest = not detector.base.warm_up_for(1)  # a base with a memory must see every frame
+        self._key: tuple[KeyFrame, Seen] | None = None
+        self._last = 0
+
+    def step(self, image: np.ndarray, number: int, time: float) -> Seen:
+        if not key_for(number) <= self._last < number:
+            self._key = None
+        self._last = number
+        if self._key and self._key[0].still_shown_by(image):
+            return self._key[1]
+        observer = self._detector.observer
+        glance = observer.background.glance(image)
+        if glance and observer.recognises(glance):
+            seen: Seen = self._look(image, number, time, glance)
+        else:
+            found = self._base.step(image, number, time)
+            seen = found.with_columns(score=self._detector.scale.chances(found.score))
+        if glance and self._may_rest and number == key_for(number):
+            gain = glance.light[1, 0] if isinstance(seen, Look) else _UNKNOWN_LIGHT
+            height = min(self._detector.least_height(len(image)) or observer.detail, observer.detail)
+            smallest = height * observer.window.aspect, height
+            self._key = KeyFrame.of(image, glance, observer.background.limits(gain), smallest), seen
+        return seen
+
+    def _look(self, image: np.ndarray, number: int, time: float, glance: Glance) -> Look:
+        detector, cascade, outside = self._detector, self._detector.cascade, None
+        if cascade is not detector.base:
+            found = self._base.step(image, number, time)
+            found = found[(found.xywh[:, 2:] >= 1).all(axis=1)]
+            outside = Scored(found.xywh, detector.scale.logits(found.score))
+        least = cascade.least_height(len(image)) if cascade else 0.0
+        return detector.observer.look(image, glance, cascade, least, outside)
+
+
+class _Concluding:
+    def __init__(self, detector: SceneDetector) -> None:
+        self._detector, self._size = detector, detector.observer.background.size
+        self._follower = Follower(detector.fps, self._size, detector.observer.window.aspect)
+        self._look: Look | None = None
+        self._logits, self._found = np.empty(0), Boxes.of()
+
+    def step(self, seen: Seen, number: int) -> Boxes:
+        if isinstance(seen, Boxes):
+            return seen
+        if seen is not self._look:
+            self._look = seen
+            self._logits = seen.logits + self._detector.verdicts.sway(seen.xywh, seen.looks)
+        if not self._follower.repeats(self._logits, number):
+            xywh, logits = self._follower.step(seen.xywh, self._logits, number)
+            xywh = clipped(xywh, self._size) if self._detector.clips else xywh
+            self._found = Boxes.of(xywh, score=chances(logits)).above(LEAST_SCORE)
+        return self._found

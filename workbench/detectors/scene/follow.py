@@ -28,25 +28,33 @@ class Follower:
     """Tracks afresh through its memory at every frame, so that nothing older can sway the result."""
 
     def __init__(self, fps: float, size: tuple[int, int], aspect: float) -> None:
-        self._past: deque[np.ndarray] = deque()
+        self._past: deque[tuple[int, np.ndarray]] = deque(maxlen=memory_at(fps) + 1)
         self._memory, self._fps, self._size, self._aspect = memory_at(fps), fps, size, aspect
-        self._last = 0
+        self._given: np.ndarray | None = None  # the logits of the last step
+        self._repeated = 0  # frames in a row that have had them
+
+    def repeats(self, logits: np.ndarray, number: int) -> bool:
+        """Takes the place of `step`, if its memory is full of these same logits: the result is as before."""
+        if self._repeated <= self._memory or not self._continues(logits, number):
+            return False
+        self._past.append((number, self._past[-1][1]))
+        return True
+
+    def _continues(self, logits: np.ndarray, number: int) -> bool:
+        return logits is self._given and number == self._past[-1][0] + 1
 
     def step(self, xywh: np.ndarray, logits: np.ndarray, number: int) -> tuple[np.ndarray, np.ndarray]:
         """This frame's boxes and logits, returned best first."""
-        if number <= self._last:
+        self._repeated, self._given = self._repeated + 1 if self._continues(logits, number) else 1, logits
+        if self._past and number <= self._past[-1][0]:
             self._past.clear()
-        self._last = number
-        while self._past and self._past[0][0, 5] < number - self._memory:
-            self._past.popleft()
-        if len(xywh):
-            rows = np.empty((len(xywh), 6))
-            rows[:, :2], rows[:, 2:4] = xywh[:, :2] + xywh[:, 2:] / 2, xywh[:, 2:]
-            rows[:, 4], rows[:, 5] = logits, number
-            self._past.append(rows[np.argsort(-logits, kind="stable")[:_MOST_BOXES]])
-        if not self._past:
-            return xywh, logits
-        rows = _follow(np.concatenate(self._past), number, self._fps, *self._size, self._aspect)
+        rows = np.empty((len(xywh), 6))
+        rows[:, :2], rows[:, 2:4], rows[:, 4] = xywh[:, :2] + xywh[:, 2:] / 2, xywh[:, 2:], logits
+        self._past.append((number, rows[np.argsort(-logits, kind="stable")[:_MOST_BOXES]]))
+        numbers, frames = zip(*(each for each in self._past if each[0] >= number - self._memory), strict=True)
+        rows = np.concatenate(frames)
+        rows[:, _FRAME] = np.repeat(numbers, list(map(len, frames)))
+        rows = _follow(rows, number, self._fps, *self._size, self._aspect)
         rows = rows[np.argsort(-rows[:, 4], kind="stable")]
         rows[:, :2] -= rows[:, 2:4] / 2
         return rows[:, :4].astype(np.float32), rows[:, 4]

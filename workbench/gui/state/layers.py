@@ -15,8 +15,6 @@ from workbench.detectors.scene.replay import Replay
 from workbench.project.detections import DetectionStore
 from workbench.video.base import Video
 
-_MOST_REPLAYED = 2000  # frames
-
 
 @dataclass(eq=False)
 class Layer:
@@ -34,19 +32,16 @@ class Layer:
 
     def searched(self, labels: Labels) -> Labels:
         """The labels on the frames that are done."""
-        return labels.on(frame for run in self.store.done for frame in run)
+        return labels.on(filter(self.store.has, labels.frames()))
 
 
 class Runner:
     """Detects, for one thread. A scene detector that differs from the last by a verdict reuses its work."""
 
     def __init__(self, video: Video) -> None:
-        self._video, self._replay, self._replayed = video, Replay(video), set[int]()
+        self._video, self._replay = video, Replay(video)
 
     def detect(self, detector: Detector, frames: Sequence[int], threads: int, progress: Progress) -> Boxes:
         if not isinstance(detector, SceneDetector):
             return detect_frames(detector, self._video, frames, threads, progress)
-        if len(self._replayed) > _MOST_REPLAYED:
-            self._replay, self._replayed = Replay(self._video), set()
-        self._replayed.update(range(frames[0] - detector.warm_up, frames[-1] + 1))
         return self._replay.detect(detector, frames, threads, progress)

@@ -179,7 +179,7 @@ class Learning(QObject):
 
         def work(progress: Progress) -> Curve | None:
             labels = base.searched(marks.labels)
-            matching = base_curve(base.store.boxes.on(labels.frames()), labels)
+            matching = base_curve(base.store.stored(labels.frames()), labels)
             return Curve.of(matching) if matching else None
 
         self._measuring.submit(work, self._keep_base_curve)

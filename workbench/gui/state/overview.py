@@ -91,7 +91,7 @@ class Overview(QObject):
             turned = np.zeros(len(inputs.tracks.boxes), bool)
             if after:
                 boxes = inputs.tracks.boxes
-                kept = touches(boxes, after.store.boxes.above(after_threshold), SAME_OBJECT)
+                kept = touches(boxes, after.store.above(after_threshold), SAME_OBJECT)
                 seen = frame_mask(after.store.done, inputs.frame_count)[boxes.frame]
                 turned = seen & (kept != (boxes.score >= threshold))
             return _survey(inputs, turned)

@@ -1,0 +1,76 @@
+"""Idle footage is passed without a scan, and nobody who enters it is missed."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tests.support.campus import Pictures
+from tests.support.lawn import BASE, SPOT, footage, with_person
+from workbench.core.boxes import Boxes
+from workbench.core.overlap import iou
+from workbench.detectors.run import detect_frames
+from workbench.detectors.scene.follow import Follower
+from workbench.detectors.scene.observer import Observer
+from workbench.detectors.scene.replay import Replay
+from workbench.detectors.scene.stillness import KEY_EVERY, KeyFrame, _moved
+
+
+def grainy(images, seed=0):
+    noise = np.random.default_rng(seed).normal(0, 2, (7, *images[0].shape)).astype(np.int16)
+    return [np.clip(image + noise[place % 7], 0, 255).astype(np.uint8) for place, image in enumerate(images)]
+
+
+def test_a_picture_that_holds_still_is_scanned_on_key_frames_only(scene, monkeypatch):
+    scans, look = [], Observer.look
+    monkeypatch.setattr(Observer, "look", lambda *given: (scans.append(1), look(*given))[1])
+    video = Pictures(grainy([footage()[45]] * (2 * KEY_EVERY + 10)))
+    found = detect_frames(scene, video).above(scene.card.threshold)
+    assert len(scans) == 3
+    assert np.bincount(found.frame)[1:].min() >= 3, "those who stand there are reported throughout"
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_someone_who_appears_is_found_on_the_same_frame_as_without_resting(scene, person, seed, monkeypatch):
+    random, still = np.random.default_rng(seed), footage()[45]
+    arrival, fading, gain = random.integers(2, KEY_EVERY + 5), seed % 3 * 8 + 1, 1 - seed // 3 * 0.6
+    shares = np.clip((np.arange(arrival + fading + 3) - arrival + 1) / fading, 0, 1)
+    change = with_person(still, person).astype(np.float32) - still
+    video = Pictures([(gain * (still + share * change)).astype(np.uint8) for share in shares])
+
+    def frames_with_them():
+        found = detect_frames(scene, video).above(scene.card.threshold)
+        return found.frame[iou(found.xywh, SPOT)[:, 0] > 0.5].tolist()
+
+    rested = frames_with_them()
+    monkeypatch.setattr(KeyFrame, "still_shown_by", lambda *_: False)
+    assert rested == frames_with_them() != []
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_footage_that_stops_and_starts_gives_the_same_boxes_however_it_is_cut(scene, nested, monkeypatch):
+    moving = footage()[40:46]
+    video = Pictures(grainy([moving[0]] * 75 + moving + [moving[-1]] * 45))
+    video.cuts = (110,)
+    detector = replace(scene, base=scene, helper=BASE) if nested else scene
+    whole, some = detect_frames(detector, video), [7, 49, 52, 53, 74, 79, 104, 112, 126]
+    assert detect_frames(detector, video, threads=3) == whole
+    assert Boxes.join(detect_frames(detector, video, [number]) for number in some) == whole.on(some)
+    assert Replay(video).detect(detector, some, threads=2) == whole.on(some)
+    monkeypatch.setattr(Follower, "repeats", lambda *_: False)
+    assert detect_frames(detector, video) == whole
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_comparison_with_a_key_frame_matches_a_plain_one(seed):
+    random = np.random.default_rng(seed)
+    spacing = int(random.choice([2, 4, 6]))
+    key = random.integers(0, 256, (10 * spacing + 1, 12 * spacing + 3, 3))
+    now = np.where(random.random((*key.shape[:2], 1)) < 0.03, random.integers(0, 256, key.shape), key)
+    limits = random.integers(4, 60, (10, 12)).astype(np.uint8)
+    change = (now - key)[::spacing][:10]
+    pairs = change[:, ::spacing][:, :12] + change[:, 1::spacing][:, :12]
+    expected = np.abs(pairs).max(axis=2) / 2 > limits
+    lines, rows = (each.astype(np.uint8).reshape(len(each), -1) for each in (now, key[::spacing][:10]))
+    moved, count = _moved(lines, rows, limits, limits.min(), spacing)
+    assert (moved.tolist(), count) == (expected.tolist(), expected.sum())

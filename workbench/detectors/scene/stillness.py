@@ -1,0 +1,78 @@
+"""Whether anything has moved since a key frame. While nothing has, what was seen there still holds.
+
+Key frames have fixed numbers, so the answer is the same wherever the footage is cut.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from numba import njit
+
+from workbench.detectors.scene.background import Glance
+from workbench.detectors.scene.sighting import LEAST_CHANGE
+
+KEY_EVERY = 50  # frames
+
+
+def key_for(number: int) -> int:
+    """The key frame at or before that frame."""
+    return number - (number - 1) % KEY_EVERY
+
+
+@dataclass(frozen=True, eq=False)
+class KeyFrame:
+    shape: tuple[int, ...]
+    rows: np.ndarray  # the picture's rows that hold lattice points, (lattice rows, 3 × width) uint8
+    limits: np.ndarray  # (lattice rows, lattice columns) uint8: a greater difference is a change
+    least_limit: np.uint8
+    glance: Glance
+    smallest: tuple[float, float]  # width and height of an object
+
+    @classmethod
+    def of(
+        cls, image: np.ndarray, glance: Glance, limits: np.ndarray, smallest: tuple[float, float]
+    ) -> KeyFrame:
+        rows = image[:: int(glance.spacing)][: len(limits)].reshape(len(limits), -1).copy()
+        return cls(image.shape, rows, limits, limits.min(), glance, smallest)
+
+    def still_shown_by(self, image: np.ndarray) -> bool:
+        """False once any place the size of an object has changed, by less than would get it scanned."""
+        if image.shape != self.shape:
+            return False
+        lines, spacing = image.reshape(len(image), -1), int(self.glance.spacing)
+        moved, count = _moved(lines, self.rows, self.limits, self.least_limit, spacing)
+        # A larger box that has changed that much holds a smallest one that has, so one size is enough.
+        return not count or not replace(self.glance, changed=cv2.integral(moved)).extent(
+            *self.smallest, LEAST_CHANGE
+        )
+
+
+@njit(nogil=True, cache=True)
+def _moved(
+    lines: np.ndarray, rows: np.ndarray, limits: np.ndarray, least_limit: np.uint8, spacing: int
+) -> tuple[np.ndarray, int]:
+    """The lattice points at which a pair of pixels differs from the key's, and their count."""
+    moved, count = np.zeros(limits.shape, np.uint8), 0
+    for row in range(len(rows)):
+        now, was = lines[row * spacing], rows[row]
+        # Most rows are ruled out whole by this loop, which vectorises.
+        most = np.uint8(0)
+        for byte in range(len(was)):
+            most = max(most, np.uint8(max(now[byte], was[byte]) - min(now[byte], was[byte])))
+        if most <= least_limit:
+            continue
+        for column in range(limits.shape[1]):
+            differs = np.False_
+            for plane in range(3):
+                left = np.uint64(3 * spacing * column + plane)
+                right = left + np.uint64(3)
+                change = (
+                    np.int32(now[left]) + np.int32(now[right]) - np.int32(was[left]) - np.int32(was[right])
+                )
+                differs |= abs(change) > 2 * np.int32(limits[row, column])
+            moved[row, column] = differs
+            count += int(differs)
+    return moved, count
