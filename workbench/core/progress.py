@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -55,3 +57,18 @@ class _Silent(Progress):
 
 
 SILENT: Progress = _Silent()
+_current = ContextVar("progress", default=SILENT)
+
+
+@contextmanager
+def interruptible(progress: Progress) -> Iterator[None]:
+    """Within it, cancelling also stops steps that have nothing to report, such as a seek."""
+    token = _current.set(progress)
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def checkpoint() -> None:
+    _current.get().check()

@@ -16,11 +16,11 @@ from typing import Any, TypeVar
 from PySide6.QtCore import QObject, QThread, QTimer, Signal
 
 from workbench.core.errors import Cancelled, WorkbenchError
-from workbench.core.progress import Progress
+from workbench.core.progress import Progress, interruptible
+from workbench.gui.right_of_way import Yielding
 
 Result = TypeVar("Result")
 _NICENESS = 10
-_LONGEST_HOLD = 0.25  # seconds
 _REPORT_EVERY = 0.05  # seconds
 
 
@@ -32,24 +32,6 @@ def sentence(error: BaseException) -> str:
         return "There is not enough memory for that. Your labels are safe."
     logging.getLogger(__name__).error("Unexpected error", exc_info=error)
     return f"Something went wrong ({type(error).__name__}: {error}). Your labels are safe."
-
-
-_free_to_work = threading.Event()
-_free_to_work.set()
-
-
-def hold_back_work(hold: bool) -> None:
-    """While the picture is waiting for frames, work that is not urgent leaves it the cores."""
-    (_free_to_work.clear if hold else _free_to_work.set)()
-
-
-class _Yielding(threading.Event):
-    """Work asks often whether it is cancelled, and that is where it is held back."""
-
-    def is_set(self) -> bool:
-        if not super().is_set():
-            _free_to_work.wait(_LONGEST_HOLD)
-        return super().is_set()
 
 
 @dataclass(frozen=True)
@@ -91,7 +73,7 @@ class Job(QThread):
             return
         self._progress.cancel()
         self._number += 1
-        cancelled = threading.Event() if self._urgent else _Yielding()
+        cancelled = threading.Event() if self._urgent else Yielding()
         self._progress = Progress(partial(self._report, self._number), cancelled, text=text)
         self._done, self._began = done, time.monotonic()
         self.busy, self.share, self.text = True, 0.0, text
@@ -133,7 +115,8 @@ class Job(QThread):
     def _answer(self, request: _Request) -> None:
         try:
             request.progress.check()
-            self._answered.emit(request.number, _Held(request.work(request.progress)), None)
+            with interruptible(request.progress):
+                self._answered.emit(request.number, _Held(request.work(request.progress)), None)
         except Cancelled:
             pass
         except Exception as error:

@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
+from workbench.gui.right_of_way import heartbeat
+
 _SWITCH_SECONDS = 0.0002
 _M_ARENA_MAX = -8
 _COLLECT_MS = 100
@@ -46,7 +48,8 @@ def keep_responsive() -> Iterator[None]:
     gc.freeze()
     timer.start()
     try:
-        yield
+        with heartbeat():
+            yield
     finally:
         timer.stop()
         gc.unfreeze()

@@ -47,12 +47,16 @@ LIGHT = Colours(
 )  # fmt: skip
 
 
+_in_use = DARK
+
+
 def colours() -> Colours:
-    return LIGHT if QApplication.palette().window().color().lightness() > 128 else DARK
+    return _in_use
 
 
 def apply_theme(window: QWidget, chosen: Colours) -> None:
-    role = QPalette.ColorRole
+    global _in_use
+    _in_use, role = chosen, QPalette.ColorRole
     palette = QPalette(QColor(chosen.field), QColor(chosen.window))
     for colour, roles in {
         chosen.text: (role.WindowText, role.Text, role.ButtonText, role.ToolTipText, role.HighlightedText),

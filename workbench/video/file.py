@@ -12,7 +12,7 @@ from pathlib import Path
 import av
 import numpy as np
 
-from workbench.core.errors import WorkbenchError
+from workbench.core.errors import Cancelled, WorkbenchError
 from workbench.core.progress import SILENT, Progress
 from workbench.video.base import Frame, Video, describe_frames
 from workbench.video.container import Decoder, Demuxer, is_damaged
@@ -84,7 +84,11 @@ class VideoFile(Video):
             for number in takewhile(self._scan.has, count(1)) if numbers is None else map(int, numbers):
                 time = self.time(number)
                 held, reader = reader or self._take_reader(number), None  # one that fails is not kept
-                image = self._image(held, number)
+                try:
+                    image = self._image(held, number)
+                except Cancelled:
+                    reader = held
+                    raise
                 reader = held
                 yield Frame(image, number, time)
         finally:

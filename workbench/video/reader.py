@@ -8,6 +8,7 @@ from pathlib import Path
 import av
 from av.video.frame import PictureType
 
+from workbench.core.progress import checkpoint
 from workbench.video.container import Decoder
 from workbench.video.index import UNKNOWN
 from workbench.video.picture import Converter, Geometry
@@ -52,7 +53,6 @@ class Reader:
                 break
             self._start(index.sound_group(entry - back))
             found = self._decode_to(number, skip=False)
-        self.passed = number
         return self._last or (self._ready[0][1] if self._ready else None), found
 
     def _start(self, group: int) -> None:
@@ -62,6 +62,7 @@ class Reader:
 
     def _decode_to(self, number: int, skip: bool) -> bool:
         decoder, ready = self._decoder, self._ready
+        self.passed = number  # even if this is cancelled on the way
         own_group = self._index.keys[self._index.group_of_frame(number)].packet
         while True:
             while ready:
@@ -72,6 +73,7 @@ class Reader:
                     return True
             if decoder.finished:
                 return False
+            checkpoint()
             place = decoder.demuxer.next_packet
             known = self._number_of(place)
             unwanted = place < own_group if known == UNKNOWN else 0 < known < number

@@ -39,7 +39,7 @@ _MOST_WINDOWS = 20_000
 class Lessons(NamedTuple):
     """One row a window."""
 
-    features: np.ndarray
+    features: list[np.ndarray]  # a batch for each frame: joining them would double the memory
     logits: np.ndarray  # the cascade's
     boxes: np.ndarray  # as the cascade fits them
     targets: np.ndarray  # the nearest object
@@ -97,11 +97,12 @@ def gather(
         # What the cascade is sure of may be someone whom another detector's labels missed.
         known = (is_complete or self_taught) | is_refused | (overlap >= _BACKGROUND) | (logits < _SURE)
         return Lessons(
-            *(column[known] for column in (features, logits, fitted, targets, overlap, importance))
+            [features[known]], *(each[known] for each in (logits, fitted, targets, overlap, importance))
         )
 
     found = thread_map(lessons_of, progress.over(list(survey.sightings)), threads)
-    return Lessons(*map(np.concatenate, zip(*found, strict=True)))
+    batches, *columns = zip(*found, strict=True)
+    return Lessons([batch for (batch,) in batches], *map(np.concatenate, columns))
 
 
 def fit_trees(lessons: Lessons, say: float, seed: int, threads: int, progress: Progress) -> Trees:
@@ -110,9 +111,9 @@ def fit_trees(lessons: Lessons, say: float, seed: int, threads: int, progress: P
     is_object = lessons.overlap >= _OBJECT
     if min(is_object.sum(), (clear & ~is_object).sum()) < 20:
         raise NothingToLearn("Too little moves through this footage to learn the camera from.")
-    shape = lessons.features.shape[1:]
+    shape = lessons.features[0].shape[1:]
     odds = np.where(np.arange(shape[0]) >= shape[0] - 2 * CUES, _CUE_ODDS, 1.0)
-    columns, rng = as_columns([lessons.features]), np.random.default_rng(seed)
+    columns, rng = as_columns(lessons.features), np.random.default_rng(seed)
     start = _TRUST_IN_CASCADE * lessons.logits / 2
     trees = boost(
         columns,
@@ -132,6 +133,5 @@ def fit_boxes(lessons: Lessons, seed: int) -> Regression:
     near = np.flatnonzero(lessons.overlap >= 0.5)
     odds = lessons.importance[near] / lessons.importance[near].sum()
     rows = np.random.default_rng(seed).choice(near, 6000, p=odds)
-    return Regression.fit(
-        fitting_features(lessons.features)[rows], lessons.boxes[rows], lessons.targets[rows], _RIDGE
-    )
+    features = np.concatenate([fitting_features(batch) for batch in lessons.features])
+    return Regression.fit(features[rows], lessons.boxes[rows], lessons.targets[rows], _RIDGE)

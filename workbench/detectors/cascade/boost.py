@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from workbench.core.progress import SILENT, Progress
+from workbench.core.progress import SILENT, Progress, checkpoint
 from workbench.detectors.cascade.trees import NEVER, Trees
 
 _BINS = 64
@@ -104,6 +104,7 @@ def as_columns(parts: list[np.ndarray]) -> np.ndarray:
     columns = np.empty((feature_count, sum(map(len, parts))), np.uint8)
     start = 0
     for part in parts:
+        checkpoint()
         _transpose(np.ascontiguousarray(part).reshape(len(part), feature_count), columns, start)
         start += len(part)
     return columns

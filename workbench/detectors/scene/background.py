@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 from numba import njit
 
+from workbench.core.progress import checkpoint
 from workbench.detectors.cascade.pyramid import Octaves
 from workbench.detectors.checks import checked
 
@@ -71,10 +72,12 @@ class Background:
         hidden = np.stack([box_mask(boxes / shrink, pictures.shape[1:3]) for boxes in objects])
         hidden &= hidden.mean(axis=0) < _MOSTLY_HIDDEN
         free = len(pictures) - hidden.sum(axis=0)
+        checkpoint()
         masked = pictures.copy()
         masked.view(np.uint32)[..., 0][hidden] = 0xFFFFFFFF
         median = _ranked(masked, np.repeat(free[..., None] // 2, 4, axis=2))
         del masked
+        checkpoint()
         spread = np.stack(
             [reduce(np.maximum, cv2.split(cv2.absdiff(picture, median))[:3]) for picture in pictures]
         )

@@ -65,14 +65,14 @@ def _moved(
         if most <= least_limit:
             continue
         for column in range(limits.shape[1]):
-            differs = np.False_
+            differs = 0
             for plane in range(3):
                 left = np.uint64(3 * spacing * column + plane)
                 right = left + np.uint64(3)
                 change = (
                     np.int32(now[left]) + np.int32(now[right]) - np.int32(was[left]) - np.int32(was[right])
                 )
-                differs |= abs(change) > 2 * np.int32(limits[row, column])
+                differs |= int(abs(change) > 2 * np.int32(limits[row, column]))
             moved[row, column] = differs
-            count += int(differs)
+            count += differs
     return moved, count

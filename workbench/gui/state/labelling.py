@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from workbench.core.boxes import Boxes
 from workbench.core.errors import WorkbenchError
 from workbench.core.labels import Labels
 from workbench.core.progress import Progress
@@ -42,9 +41,8 @@ class Labelling(QObject):
         self._storing.changed.connect(self._store_next)
         self._take(project.marks)
 
-    def do(self, edit: Callable[..., Edit], *arguments: Any, then: Then | None = None) -> None:
-        """`then` is called if it changed anything."""
-        rows = sum(len(argument) for argument in arguments if isinstance(argument, Boxes))
+    def do(self, edit: Callable[..., Edit], *arguments: Any, then: Then | None = None, rows: int = 0) -> None:
+        """`then` is called if it changed anything. `rows` is how many boxes it reaches."""
         self._apply(partial(self.project.do, edit, *arguments), "{}", then, rows)
 
     def undo(self, then: Then) -> None:

@@ -13,7 +13,8 @@ from PySide6.QtGui import QImage
 
 from workbench.core.progress import Progress
 from workbench.core.threads import core_count
-from workbench.gui.jobs import Job, hold_back_work
+from workbench.gui.jobs import Job
+from workbench.gui.right_of_way import hold_back_work
 from workbench.video.base import Frame, Video
 
 _CACHE_BYTES = 128 << 20

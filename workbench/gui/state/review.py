@@ -15,7 +15,7 @@ from workbench.gui.state.labelling import Labelling, Then, known
 from workbench.gui.state.layers import Layer
 from workbench.gui.state.player import Player
 from workbench.gui.state.shapes import Look, Shape, frame_shapes, label_shapes, plain_shapes
-from workbench.gui.state.tracks import partners
+from workbench.gui.state.tracks import Tracks, partners
 from workbench.project import edits
 from workbench.project.comparison import changes
 from workbench.project.marks import Kind, Marks
@@ -86,8 +86,10 @@ class Review(QObject):
             self.hover = shape
             self.hovered.emit()
 
-    def select(self, boxes: Boxes = _NOTHING, own: Shape | None = None) -> None:
-        self.selection, self.own = self._detections.tracks.identify(boxes), own
+    def select(self, boxes: Boxes = _NOTHING, own: Shape | None = None, tracks: Tracks | None = None) -> None:
+        """`tracks` is where the boxes came from, which saves looking for them if those are still in use."""
+        current = self._detections.tracks
+        self.selection, self.own = boxes if tracks is current else current.identify(boxes), own
         self.hover = None
         self.refresh()
         self.selected.emit()
@@ -143,7 +145,11 @@ class Review(QObject):
         checks = self._labelling.checks
         spreading = boxes[~np.isin(boxes.frame, checks)] if kind is not Kind.MISPLACED else _NOTHING
         on_selection = not shape or shape in self.current
-        self._labelling.do(edits.judge, boxes, kind, self._detections.tracks.paths(spreading.track))
+        tracks = self._detections.tracks
+        self._labelling.do(
+            lambda marks: edits.judge(marks, boxes, kind, tracks.paths(spreading.track)),
+            rows=tracks.box_count(spreading.track),
+        )
         if on_selection:
             self.judged.emit()
 

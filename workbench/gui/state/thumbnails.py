@@ -33,8 +33,8 @@ class Thumbnails(QObject):
         self._asked: dict[Job, set[_Key]] = {self._stills: set(), self._films: set()}
         self._cut.connect(self._keep)
 
-    def get(self, box: Boxes) -> QImage | None:
-        return self._kept.get(_key(box))
+    def get(self, boxes: Boxes, row: int = 0) -> QImage | None:
+        return self._kept.get(_key(boxes, row))
 
     def want(self, boxes: Boxes) -> None:
         self._ask(self._stills, boxes)
@@ -43,7 +43,7 @@ class Thumbnails(QObject):
         self._ask(self._films, boxes)
 
     def _ask(self, job: Job, boxes: Boxes) -> None:
-        missing = {row: key for row in range(len(boxes)) if (key := _key(boxes[row])) not in self._kept}
+        missing = {row: key for row in range(len(boxes)) if (key := _key(boxes, row)) not in self._kept}
         if not self._asked[job].issuperset(missing.values()):
             self._asked[job] = set(missing.values())
             job.submit(partial(self._read, boxes[list(missing)]), lambda _: self._asked[job].clear())
@@ -56,14 +56,14 @@ class Thumbnails(QObject):
             progress.check()
 
     def _keep(self, box: Boxes, image: QImage) -> None:
-        self._kept[_key(box)] = image
+        self._kept[_key(box, 0)] = image
         if len(self._kept) > _MOST_KEPT:
             del self._kept[next(iter(self._kept))]
         self.arrived.emit()
 
 
-def _key(box: Boxes) -> _Key:
-    return int(box.frame[0]), box.xywh.tobytes()
+def _key(boxes: Boxes, row: int) -> _Key:
+    return int(boxes.frame[row]), boxes.xywh[row].tobytes()
 
 
 def _thumbnail(image: np.ndarray, xywh: np.ndarray) -> QImage:

@@ -30,7 +30,8 @@ class Tracks:
 
     @classmethod
     def of(cls, tracked: Boxes) -> Tracks:
-        boxes = tracked[np.argsort(tracked.frame, kind="stable")]
+        is_ordered = (tracked.frame[1:] >= tracked.frame[:-1]).all()
+        boxes = tracked if is_ordered else tracked[np.argsort(tracked.frame, kind="stable")]
         table = Tracklets.of(boxes)
         return cls(boxes, table, in_track_order(boxes), np.cumsum(table.count) - table.count)
 
@@ -49,6 +50,9 @@ class Tracks:
         counts = self.table.count[rows]
         within = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
         return self.boxes[self._order[np.repeat(self._starts[rows], counts) + within]]
+
+    def box_count(self, tracks: np.ndarray) -> int:
+        return int(self.table.count[self.rows(tracks[tracks != NONE])].sum())
 
     def identify(self, boxes: Boxes) -> Boxes:
         """The boxes, each with the tracklet that it lies on, or NONE. Tracking anew changes the ids."""

@@ -141,4 +141,6 @@ class Gallery(QWidget):
 
     def _pick(self) -> None:
         if self._tiles:
-            self.grid.select_in_window(self._tiles.members(self.grid.selected_rows()))
+            self.grid.select_in_window(
+                self._tiles.members(self.grid.selected_rows()), self._tiles.survey.tracks
+            )

@@ -5,13 +5,24 @@ from __future__ import annotations
 from typing import Any, Protocol
 
 import numpy as np
-from PySide6.QtCore import QEvent, QRect, QRectF, QSize, QStringListModel, Qt, QTimer, Signal
-from PySide6.QtGui import QColor, QKeySequence, QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent
+from PySide6.QtCore import QEvent, QPoint, QRect, QRectF, QSize, QStringListModel, Qt, QTimer, Signal
+from PySide6.QtGui import (
+    QColor,
+    QImage,
+    QKeySequence,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPen,
+    QPixmap,
+    QResizeEvent,
+)
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate
 
 from workbench.core.boxes import Boxes
 from workbench.gui.state.shapes import Look
 from workbench.gui.state.thumbnails import Thumbnails
+from workbench.gui.state.tracks import Tracks
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.theme import colours, faded
 from workbench.gui.views.painting import STYLES, draw_badge, fill_round, small_font
@@ -19,6 +30,7 @@ from workbench.gui.views.parts import Soon, claim_keys
 
 _LEAST_WIDTH = 58
 _CAPTION = 16
+_MOST_DRAWN = 600  # tiles
 _FILM_MS = 100
 _FILM_SECONDS = 4
 
@@ -71,6 +83,9 @@ class TileGrid(QListView):
         self._film_timer = QTimer(self, interval=_FILM_MS)
         self._film_timer.timeout.connect(self._roll)
         self._wanted: list[int] = []
+        # Finished tiles: drawing one takes twenty calls into Qt, and each may wait for the GIL.
+        self._drawn: dict[object, QPixmap] = {}
+        self._drawn_for: object = None
         self._redraw = Soon(self.viewport().update, self)
         self._thumbnails.arrived.connect(self._redraw.request)
         workspace.labelling.changed.connect(self._redraw.request)
@@ -83,12 +98,12 @@ class TileGrid(QListView):
         in_use = self._pointed_at or self.selectionModel().hasSelection()
         return in_use and self._rows.rowCount() > 0
 
-    def select_in_window(self, boxes: Boxes) -> None:
+    def select_in_window(self, boxes: Boxes, tracks: Tracks | None = None) -> None:
         """Makes these the window's selection, and shows the frame of the tile that was picked last."""
         self._quiet = True
         if self.tiles and len(boxes) and self.currentIndex().isValid():
             self._workspace.player.show(self.tiles.boxes.frame[self.currentIndex().row()])
-        self._workspace.review.select(boxes)
+        self._workspace.review.select(boxes, tracks=tracks)
         self._quiet = False
 
     def _selected_elsewhere(self) -> None:
@@ -152,6 +167,8 @@ class TileGrid(QListView):
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.tiles and self._rows.rowCount():
             self._wanted = []
+            if self._drawn_for != (style := (self.gridSize(), self.devicePixelRatioF(), colours())):
+                self._drawn, self._drawn_for = {}, style
             super().paintEvent(event)
             if self._wanted:
                 self._thumbnails.want(self.tiles.boxes[self._wanted])
@@ -185,30 +202,48 @@ class TileGrid(QListView):
 
     def draw_tile(self, painter: QPainter, cell: QRect, row: int, selected: bool) -> None:
         assert self.tiles
-        if selected:
-            fill_round(painter, QRectF(cell).adjusted(0.5, 0.5, -0.5, -0.5), colours().accent, 6)
-        face = cell.adjusted(3, 3, -3, -_CAPTION)
         playing = (
             row == self._hovered and len(self._film) and self._thumbnails.get(self._film[self._film_step])
         )
-        if image := playing or self._thumbnails.get(self.tiles.boxes[row]):
-            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            painter.drawImage(face, image)
-        else:
-            fill_round(painter, QRectF(face), colours().field, 3)
+        image = playing or self._thumbnails.get(self.tiles.boxes, row)
+        if not image:
             self._wanted.append(row)
-        painter.setFont(small_font(self.font(), 0.8))
-        if badge := self.tiles.badge(row):
-            if badge[0] is Look.FALSE_ALARM:
-                painter.fillRect(face, faded(colours().card, 0.35))
-            if badge[0] is not Look.DETECTION:
-                painter.setPen(QPen(STYLES[badge[0]].colour, 2))
-                painter.setBrush(Qt.BrushStyle.NoBrush)
-                painter.drawRect(face.adjusted(1, 1, -1, -1))
-            draw_badge(painter, face.left(), face.top(), *badge)
-        painter.setPen(QColor(colours().on_accent if selected else colours().muted))
-        caption = QRect(cell.left(), face.bottom(), cell.width(), _CAPTION)
-        painter.drawText(caption, Qt.AlignmentFlag.AlignCenter, self.tiles.caption(row))
+        look = (self.tiles.caption(row), self.tiles.badge(row), selected)
+        key = (image and image.cacheKey(), *look)
+        if key not in self._drawn:
+            if len(self._drawn) > _MOST_DRAWN:
+                self._drawn.clear()
+            self._drawn[key] = self._tile(image, *look)
+        painter.drawPixmap(cell.topLeft(), self._drawn[key])
+
+    def _tile(
+        self, image: QImage | None, caption: str, badge: tuple[Look, str] | None, selected: bool
+    ) -> QPixmap:
+        cell, tile = QRect(QPoint(), self.gridSize()), QPixmap(self.gridSize() * self.devicePixelRatioF())
+        tile.setDevicePixelRatio(self.devicePixelRatioF())
+        tile.fill(colours().card)
+        face = cell.adjusted(3, 3, -3, -_CAPTION)
+        with QPainter(tile) as painter:
+            if selected:
+                fill_round(painter, QRectF(cell).adjusted(0.5, 0.5, -0.5, -0.5), colours().accent, 6)
+            if image:
+                painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+                painter.drawImage(face, image)
+            else:
+                fill_round(painter, QRectF(face), colours().field, 3)
+            painter.setFont(small_font(self.font(), 0.8))
+            if badge:
+                if badge[0] is Look.FALSE_ALARM:
+                    painter.fillRect(face, faded(colours().card, 0.35))
+                if badge[0] is not Look.DETECTION:
+                    painter.setPen(QPen(STYLES[badge[0]].colour, 2))
+                    painter.setBrush(Qt.BrushStyle.NoBrush)
+                    painter.drawRect(face.adjusted(1, 1, -1, -1))
+                draw_badge(painter, face.left(), face.top(), *badge)
+            painter.setPen(QColor(colours().on_accent if selected else colours().muted))
+            below = QRect(0, face.bottom(), cell.width(), _CAPTION)
+            painter.drawText(below, Qt.AlignmentFlag.AlignCenter, caption)
+        return tile
 
 
 class _Delegate(QStyledItemDelegate):

@@ -6,7 +6,17 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QResizeEvent, QWheelEvent
+from PySide6.QtGui import (
+    QColor,
+    QImage,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPen,
+    QPixmap,
+    QResizeEvent,
+    QWheelEvent,
+)
 from PySide6.QtWidgets import QWidget
 
 from workbench.core.boxes import NONE, Boxes
@@ -25,6 +35,7 @@ _MARKS = 12
 _ACTIVITY = 14
 _LANES_TOP = _RULER + _MARKS + _ACTIVITY + 3
 _LEAST_SPAN = 20  # frames
+_MOST_LOOKED_UP = 500  # selected boxes, while the timeline is behind the tracker
 _TICK_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600)
 # By verdict: the colour, and the share of its lane that the bar fills.
 _BARS = {
@@ -185,37 +196,38 @@ class Timeline(QWidget):
         edges = np.clip(self.frame_at(columns), 0, len(survey.activity)).astype(int)
         peaks = np.maximum.reduceat(np.append(survey.activity, 0), edges)[:-1]
         heights = np.ceil(_ACTIVITY * peaks / max(survey.activity.max(), 1))
-        bottom, busy = _RULER + _MARKS + _ACTIVITY, heights > 0
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(faded(colours().muted, 0.35))
-        bars = zip(columns[:-1][busy].tolist(), heights[busy].tolist(), strict=True)
-        painter.drawRects([QRectF(x, bottom - height, 2, height) for x, height in bars])
+        filled = np.arange(_ACTIVITY, 0, -1)[:, None] <= heights
+        pixels = filled * np.uint32(faded(colours().muted, 0.35).rgba())
+        _draw_pixels(painter, QRectF(_PAD, _RULER + _MARKS, 2 * len(heights), _ACTIVITY), pixels)
 
     def _draw_tracklets(self, painter: QPainter, survey: Survey) -> None:
-        lane_height, placed = self._lane_height(survey), survey.lane != NONE
-        picked = survey.tracks.identify(self._workspace.review.selection[:500]).track
-        layers = [(np.isin(survey.boxes.track, picked), QColor(colours().text), 1.1)]
-        layers += [(survey.verdict == verdict, *bar) for verdict, bar in _BARS.items()]
-        for chosen, colour, share in layers:
-            height = max(round(share * lane_height), 1)
-            top = _LANES_TOP + (lane_height - height) / 2
-            painter.setBrush(colour)
-            runs = self._runs(survey, chosen & placed)
-            painter.drawRects(
-                [QRectF(x, round(top + lane * lane_height), width, height) for lane, x, width in runs]
-            )
-
-    def _runs(self, survey: Survey, chosen: np.ndarray) -> list[list[int]]:
-        """Lane, left and width of the bars. Those that touch merge, so that pixels bound the work."""
-        room = self.width() + 2
-        left, right = self.x_of(survey.first[chosen]), self.x_of(survey.last[chosen] + 1)
-        left, right = (np.clip(x, 0, room - 1).astype(int) for x in (left, np.maximum(right, left + 2)))
-        offset, cells = survey.lane[chosen] * room, MOST_LANES * room
-        depth = np.cumsum(
-            np.bincount(offset + left, minlength=cells) - np.bincount(offset + right, minlength=cells)
+        """As one picture, so that pixels bound the work and not tracklets."""
+        lane_height, room, selection = (
+            self._lane_height(survey),
+            self.width() + 2,
+            self._workspace.review.selection,
         )
-        starts, stops = np.flatnonzero(np.diff(depth > 0, prepend=False)).reshape(-1, 2).T
-        return np.column_stack([starts // room, starts % room, stops - starts]).tolist()
+        if survey.tracks is not self._workspace.detections.tracks:
+            selection = survey.tracks.identify(selection[:_MOST_LOOKED_UP])
+        in_view = (survey.last + 1 >= self.frame_at(0)) & (survey.first <= self.frame_at(room))
+        rows = np.flatnonzero(in_view & (survey.lane != NONE))
+        left, right = self.x_of(survey.first[rows]), self.x_of(survey.last[rows] + 1)
+        starts, stops = (
+            survey.lane[rows] * room + np.clip(x, 0, room - 1).astype(int)
+            for x in (left, np.maximum(right, left + 2))
+        )
+        layers = [(np.isin(survey.boxes.track[rows], selection.track), QColor(colours().text), 1.1)]
+        layers += [(survey.verdict[rows] == verdict, *bar) for verdict, bar in _BARS.items()]
+        pixels = np.zeros((self.height(), room), np.uint32)
+        for chosen, colour, share in layers:
+            if chosen.any():
+                begun, ended = (np.bincount(x[chosen], minlength=MOST_LANES * room) for x in (starts, stops))
+                covered = (np.cumsum(begun - ended) > 0).reshape(MOST_LANES, room)
+                height, ink = max(round(share * lane_height), 1), np.uint32(colour.rgba())
+                for lane in np.flatnonzero(covered.any(axis=1)).tolist():
+                    top = round(_LANES_TOP + (lane_height - height) / 2 + lane * lane_height)
+                    np.copyto(pixels[top : top + height], ink, where=covered[lane])
+        _draw_pixels(painter, QRectF(0, 0, room, self.height()), pixels)
 
     def _columns(self, frames: np.ndarray | list[int]) -> list[int]:
         xs = np.unique(self.x_of(np.array(frames) + 0.5).astype(int))
@@ -238,3 +250,7 @@ class Timeline(QWidget):
             painter.setBrush(inside)
             for x in {x // 3: x for x in self._columns(frames)}.values():
                 painter.drawEllipse(QPointF(x, _RULER + _MARKS / 2), 2.8, 2.8)
+
+
+def _draw_pixels(painter: QPainter, area: QRectF, argb: np.ndarray) -> None:
+    painter.drawImage(area, QImage(argb.data, argb.shape[1], len(argb), QImage.Format.Format_ARGB32))

@@ -1,0 +1,65 @@
+"""Work that is not urgent gives way: to the picture when it waits for frames, and to a late GUI thread.
+
+Thread priorities cannot do that. The GUI thread needs the GIL hundreds of times a frame, and a worker of
+low priority that holds it is the last to be given a core.
+"""
+
+import math
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from PySide6.QtCore import Qt, QTimer
+
+_LONGEST_WAIT = 0.25  # seconds, so that work always gets on
+_POLL = 0.004
+_BEAT_MS, _RESTING_BEAT_MS = 5, 100
+_LATE = 0.005  # seconds
+
+
+@dataclass
+class _Road:
+    picture_waits: bool = False
+    beat_due: float = math.inf
+    used: float = -math.inf  # when work last asked
+
+
+_road = _Road()
+
+
+def hold_back_work(picture_waits: bool) -> None:
+    _road.picture_waits = picture_waits
+
+
+class Yielding(threading.Event):
+    """Work asks often whether it is cancelled, and that is where it is held back."""
+
+    def is_set(self) -> bool:
+        began = now = _road.used = time.monotonic()
+        while (_road.picture_waits or now > _road.beat_due + _LATE) and now < began + _LONGEST_WAIT:
+            if self.wait(_POLL):
+                break
+            now = time.monotonic()
+        return super().is_set()
+
+
+@contextmanager
+def heartbeat() -> Iterator[None]:
+    """Lets workers tell that the GUI thread is late. It slows down when there are none."""
+    timer = QTimer(singleShot=True, timerType=Qt.TimerType.PreciseTimer)
+
+    def beat() -> None:
+        now = time.monotonic()
+        interval = _BEAT_MS if now < _road.used + 1 else _RESTING_BEAT_MS
+        _road.beat_due = now + interval / 1000
+        timer.start(interval)
+
+    timer.timeout.connect(beat)
+    beat()
+    try:
+        yield
+    finally:
+        timer.stop()
+        _road.beat_due = math.inf
