@@ -11,7 +11,7 @@ from benchmarks.accuracy import base_of
 from benchmarks.common import Scene, print_table, scenes
 from workbench.adaptation.questions import questions
 from workbench.core.boxes import Boxes
-from workbench.core.overlap import nearest
+from workbench.core.pairs import nearest
 from workbench.detectors.base import Detector
 from workbench.detectors.scene.detector import SceneDetector
 from workbench.detectors.scene.replay import Replay

@@ -19,14 +19,11 @@ from benchmarks.speed import seconds
 from tests.support.clips import write_clip
 from workbench.adaptation.table import DEFAULT_METHOD
 from workbench.core.files import replacing
-from workbench.detectors.file import load_detector
 from workbench.detectors.run import detect_frames
-from workbench.project.detections import DetectionStore
-from workbench.project.store import Project
 from workbench.video.open import open_video
 
 BUSY, IDLE = 150, 250  # frames, in each round of the footage
-PARTS = ("scaling", "idle", "hour", "batch")
+PARTS = ("scaling", "idle", "batch")
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -38,7 +35,7 @@ def run(options: Namespace) -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.environ["WORKBENCH_DATA"] = folder
         for part in options.parts:
-            {"scaling": _scaling, "idle": _idle, "hour": _hour, "batch": _batch}[part](Path(folder), options)
+            {"scaling": _scaling, "idle": _idle, "batch": _batch}[part](Path(folder), options)
 
 
 def long_clip(scene: Scene, rounds: int) -> Path:
@@ -119,21 +116,6 @@ def _idle(folder: Path, options: Namespace) -> None:
         reading, detecting = (1000 * min(column) / IDLE for column in zip(*rounds, strict=True))
         rows.append((scene.name, reading, detecting, f"{reading / detecting:.0%}"))
     print_table([("Idle footage", "Decoding, ms", "Detecting, ms", "Share of decoding's speed"), *rows])
-
-
-def _hour(folder: Path, options: Namespace) -> None:
-    scene = Scene.of(options, "street")
-    path, rows = long_clip(scene, round(3600 * scene.video.fps / (BUSY + IDLE))), []
-    for name in ("First open", "Reopened"):
-        started = time.perf_counter()
-        with Project.open(path) as project:
-            video = project.open_video()
-            video.read(1)
-            shown = time.perf_counter() - started
-            store = DetectionStore(project, load_detector(), video)
-            store.detect([video.estimated_count // 2], options.threads)
-            rows.append((name, shown, time.perf_counter() - started))
-    print_table([("An hour of 1080p, s", "First frame", "Indexed, with boxes halfway through"), *rows])
 
 
 def _batch(folder: Path, options: Namespace) -> None:

@@ -22,7 +22,7 @@ import numpy as np
 from PySide6.QtCore import QPoint
 
 from benchmarks.common import Scene, print_table
-from benchmarks.window_probe import Probe
+from benchmarks.window_probe import Probe, probing
 from workbench.core.boxes import Boxes
 from workbench.core.progress import Progress
 from workbench.core.threads import core_count
@@ -30,7 +30,7 @@ from workbench.detectors.run import detect_frames
 from workbench.formats.table import write_detections
 from workbench.gui.display import has_display
 from workbench.gui.jobs import Job
-from workbench.gui.process import application, keep_responsive
+from workbench.gui.process import application
 from workbench.gui.state.shapes import Look
 from workbench.gui.views.tiles import TileGrid
 from workbench.gui.views.timeline import Timeline
@@ -76,14 +76,12 @@ def run(options: Namespace) -> None:
             rows.append(
                 ("Window and first frame shown, warm start", f"{_start(scene.video.path):.2f} s", "2 s")
             )
-        print(f"Qt platform: {application().platformName()}; {core_count()} cores\n")
-        probe = Probe(options.size)
-        with keep_responsive():
+        with probing(options.size) as probe:
+            print(f"Qt platform: {application().platformName()}; {core_count()} cores\n")
             if "load" in options.parts:
                 rows += _under_load(probe, scene)
             if "many" in options.parts:
                 rows += _many_tracklets(probe, scene, Path(folder))
-        probe.window.close()
     print_table(rows)
 
 

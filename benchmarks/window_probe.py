@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,8 @@ from PySide6.QtGui import QKeySequence, QPaintEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QWidget
 
+from workbench.gui.display import has_display
+from workbench.gui.process import application, keep_responsive
 from workbench.gui.views.canvas import Canvas
 from workbench.gui.views.page import WorkPage
 from workbench.gui.views.tiles import TileGrid
@@ -19,6 +23,20 @@ from workbench.gui.views.timeline import Timeline
 from workbench.gui.window import Window
 
 PATIENCE = 300.0  # seconds
+
+
+@contextmanager
+def probing(size: tuple[int, int] = (1560, 940)) -> Iterator[Probe]:
+    """The app as its command sets it up: in a real window where there is a display, or else offscreen."""
+    if not has_display():
+        os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    application()
+    probe = Probe(size)
+    try:
+        with keep_responsive():
+            yield probe
+    finally:
+        probe.window.close()
 
 
 class Probe:

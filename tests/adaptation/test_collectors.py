@@ -10,7 +10,7 @@ from workbench.adaptation.method import Evidence
 from workbench.adaptation.sampling import at_most, at_most_per_track, chance, jittered, measure
 from workbench.core.boxes import Boxes
 from workbench.core.labels import Labels
-from workbench.core.overlap import nearest
+from workbench.core.pairs import nearest
 from workbench.core.progress import SILENT
 from workbench.detectors.recorded import RecordedDetector
 

@@ -7,7 +7,8 @@ from pycocotools import mask
 from workbench.core.boxes import Boxes
 from workbench.core.errors import Cancelled, WorkbenchError
 from workbench.core.files import replacing
-from workbench.core.overlap import iou, nearest
+from workbench.core.overlap import iou
+from workbench.core.pairs import nearest
 from workbench.core.progress import Progress
 from workbench.core.suppress import suppress
 from workbench.core.threads import thread_map

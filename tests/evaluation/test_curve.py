@@ -58,13 +58,12 @@ def test_figures_are_read_off_the_curve():
     assert (curve.false_alarms_at(0.75), curve.false_alarms_at(0.8)) == (1, np.inf)
     assert curve.at(0.7) == pytest.approx((0.7, 2 / 3, 0.5, 0.5))
     assert curve.at(0.95).recall == 0
-    assert curve.best_threshold() == pytest.approx(0.4)
 
 
 @pytest.mark.parametrize(("found", "labels"), [(Boxes.of(), TRUTH), (FOUND, Labels()), (at(9), TRUTH)])
 def test_nothing_found_or_nothing_labelled_scores_zero_and_still_plots(found, labels):
     curve = Curve.of(match(found, labels))
-    assert (curve.ap, curve.log_average_miss_rate, curve.best_threshold()) == (0, 1, None)
+    assert (curve.ap, curve.log_average_miss_rate) == (0, 1)
     assert plot_curves({"Before": curve, "After": curve}).width
 
 

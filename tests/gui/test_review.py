@@ -10,6 +10,7 @@ from tests.gui.user import CTRL, RIGHT
 from tests.gui.yard import FRAMES, tile_of, walker
 from tests.support.scenes import POST
 from workbench.gui.state.review import Tool
+from workbench.project import edits
 from workbench.project.checks import propose_check_frames
 from workbench.project.marks import Kind
 from workbench.project.store import Project
@@ -41,6 +42,15 @@ def test_large_edits_are_stored_off_the_gui_thread_and_in_order(user, monkeypatc
     user.settle()
     assert (len(user.labels.rejects), len(user.labels.objects), user.workspace.project.clicks) == (1, 2, 2)
     assert user.looks() == ["CORRECT", "CORRECT", "FALSE_ALARM"]
+
+
+def test_edits_that_wait_their_turn_are_stored_though_the_window_closes(user, yard, monkeypatch):
+    monkeypatch.setattr("workbench.gui.state.labelling._QUICK_ROWS", -1)
+    for frame in range(1, 9):
+        user.workspace.labelling.do(edits.draw, frame, walker(3, frame))
+    user.window.close()
+    with Project.open(yard) as project:
+        assert project.marks.labels.objects.frame.tolist() == list(range(1, 9))
 
 
 def test_only_enter_a_and_g_confirm(user):

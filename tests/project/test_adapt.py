@@ -81,8 +81,8 @@ def test_a_gain_with_no_labels_is_called_unmeasured(adapt):
 def test_the_final_detector_learns_from_every_labelled_frame_and_the_curve_from_none(adapt):
     result, (final, trial) = adapt(BETTER, truth().on(EIGHT))
     assert final.labels.complete == set(EIGHT)
-    scored = set(result.comparison.after_matching.objects.frame)
-    assert scored
+    scored = result.hearing.labels.complete
+    assert result.comparison.after.support.frames == len(scored) > 0
     assert not result.comparison.on_checks
     assert min(abs(frame - taught) for frame in scored for taught in trial.frames) > 5
 

@@ -10,7 +10,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.detectors.recorded import RecordedDetector
 from workbench.project import edits
 from workbench.project.detections import DetectionStore
-from workbench.project.places import recent_projects
+from workbench.project.places import recent_footage
 from workbench.project.source import Source
 from workbench.project.store import Project
 
@@ -23,7 +23,7 @@ def test_a_video_finds_its_project_again_and_its_folder_is_untouched(project, cl
     assert project.in_data_folder
     project.save_as(tmp_path / "門.workbench")
     project.do(edits.draw, 4, BOX)
-    assert recent_projects() == [tmp_path / "門.workbench"]
+    assert list(recent_footage()) == [tmp_path / "門.workbench"]
     with Project.open(clip) as again:
         assert (again.title, len(again.marks), again.settings) == ("門", 2, project.settings)
     assert list(clip.parent.iterdir()) == [clip]
@@ -127,7 +127,7 @@ def test_a_wrong_file_is_refused_and_left_alone(tmp_path, name, content, cause):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(WorkbenchError, match=f"{name}: {cause}"):
         Project.open(tmp_path / name)
-    assert ((tmp_path / name).read_bytes(), recent_projects()) == (content, [])
+    assert ((tmp_path / name).read_bytes(), recent_footage()) == (content, {})
 
 
 def test_a_newer_project_is_refused(project):

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from tests.support.scenes import candidates
 from workbench.core.boxes import NONE, Boxes
 from workbench.core.errors import Cancelled
 from workbench.core.progress import Progress
@@ -35,6 +36,16 @@ def test_a_gap_is_joined_and_filled_but_not_past_the_limit():
     assert ids(tracked) == {1}
     np.testing.assert_allclose(fill_gaps(tracked).xywh, whole.on(range(15, 23)).xywh, atol=1e-3)
     assert ids(track(seen, FPS, max_gap=0.5)) == {1, 2}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_long_footage_tracked_in_parts_gives_the_tracklets_of_the_whole(seed, monkeypatch):
+    random = np.random.default_rng(seed)
+    boxes = candidates(600, seed=seed)
+    boxes = boxes[random.permutation(len(boxes))[: int(0.8 * len(boxes))]]
+    whole = track(boxes, FPS, cuts=(333,))
+    monkeypatch.setattr("workbench.tracking.tracker._AT_ONCE", 211)
+    assert track(boxes, FPS, cuts=(333,)) == whole
 
 
 def test_no_tracklet_crosses_a_cut():

@@ -9,7 +9,7 @@ from pydantic import Field
 from workbench.adaptation.foreground import foreground_shares
 from workbench.adaptation.method import Evidence
 from workbench.core.boxes import NONE, Boxes
-from workbench.core.overlap import nearest
+from workbench.core.pairs import nearest
 from workbench.core.progress import Progress
 from workbench.detectors.recorded import RecordedDetector
 from workbench.tracking.tracker import MIN_BOXES, confident_tracks, track, trusted

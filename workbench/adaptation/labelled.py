@@ -6,7 +6,7 @@ from workbench.adaptation.collectors import CLEAR, Examples, clear_of, collect, 
 from workbench.adaptation.method import Evidence
 from workbench.adaptation.sampling import at_most_per_track
 from workbench.core.boxes import NONE, Boxes
-from workbench.core.overlap import nearest
+from workbench.core.pairs import nearest
 from workbench.core.progress import Progress
 from workbench.evaluation.matching import MIN_OVERLAP, PLAIN, excused, in_regions
 

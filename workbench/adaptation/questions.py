@@ -12,12 +12,14 @@ from workbench.core.labels import Labels
 from workbench.core.pairs import closest
 from workbench.core.suppress import leaders
 from workbench.detectors.cascade.merge import sigmoid
+from workbench.detectors.scene.ground import Ground
 from workbench.evaluation.matching import MIN_OVERLAP, in_regions
 from workbench.tracking.tracklets import Tracklets
 
 STILL = 0.25  # a tracklet that travels less, in its own heights, stays at one spot
 SAME_SPOT = 0.6  # IoU
 _ANSWERED_NEARBY = 0.1  # what a question is still worth once another at its spot comes before it
+_RANKED = 20_000  # scores that are enough to rank the rest by
 _NO_LABELS = Labels()
 
 
@@ -35,20 +37,26 @@ class Questions:
 
 
 def questions(
-    tracked: Boxes, labels: Labels, threshold: float, fps: float, spread: Labels = _NO_LABELS
+    tracked: Boxes,
+    labels: Labels,
+    threshold: float,
+    fps: float,
+    spread: Labels = _NO_LABELS,
+    tracklets: Tracklets | None = None,
 ) -> Questions:
-    """`tracked` holds every candidate, since the misses are among the weak ones.
+    """`tracked` holds every candidate, since the misses are among the weak ones. `tracklets` is its table.
 
     A verdict is worth the errors that it would expose: a tracklet's strong boxes if it is false, its
     weak ones if it is real, each weighed by how likely that is.
     """
-    tracked = tracked[tracked.track != NONE]
+    if (tracked.track == NONE).any():
+        tracked, tracklets = tracked[tracked.track != NONE], None
     if not len(tracked):
         return Questions(tracked, np.zeros(0, bool), np.zeros(0, int), np.zeros(0))
-    tracklets = Tracklets.of(tracked)
+    table = tracklets = tracklets or Tracklets.of(tracked)
 
     def total(values: np.ndarray) -> np.ndarray:
-        return np.bincount(tracklets.index, values, len(tracklets))
+        return np.bincount(table.index, values, len(table))
 
     strength = _strength(tracked.score, threshold)
     strong, seconds = total(strength), tracklets.count / fps
@@ -71,9 +79,10 @@ def questions(
 
 def _strength(scores: np.ndarray, threshold: float) -> np.ndarray:
     """From 0 to 1, and a half at the threshold. It goes by rank, so any scale of score will do."""
-    better = len(scores) - np.searchsorted(np.sort(scores), scores, "right")
-    passing = max(float(np.count_nonzero(scores >= np.float32(threshold))), 0.05 * len(scores))
-    return 1 / (1 + (better / passing) ** 6)
+    sample = np.sort(scores[:: 1 + len(scores) // _RANKED])
+    better = len(sample) - np.arange(len(sample) + 1, dtype=np.float32)
+    passing = max(float(np.count_nonzero(sample >= np.float32(threshold))), 0.05 * len(sample))
+    return (1 / (1 + (better / passing) ** 6))[np.searchsorted(sample, scores, "right")]
 
 
 def _chance_of_being_real(
@@ -83,12 +92,8 @@ def _chance_of_being_real(
     odds = 4 * (strength - 0.5) + 0.5 * np.log(np.minimum(seconds, 2)) + 2 * np.minimum(travel, 1) - 0.5
     trusted = np.flatnonzero(odds > 1)
     if len(trusted) >= 4:
-        foot, height = usual[:, 1] + usual[:, 3], np.maximum(usual[:, 3], 1)
-        line = np.column_stack([foot, np.ones(len(foot))])
-        weight = np.sqrt(np.minimum(seconds[trusted], 2)) / height[trusted]
-        fit = np.linalg.lstsq(line[trusted] * weight[:, None], height[trusted] * weight, rcond=None)[0]
-        misfit = np.abs(np.log(np.maximum(line @ fit, 1) / height))
-        odds -= np.minimum((misfit / (0.15 + 2 * np.median(misfit[trusted]))) ** 2 / 2, 3)
+        sized = np.column_stack([usual[:, :2], np.maximum(usual[:, 2:], 1)])
+        odds -= Ground.fit(sized[trusted], np.minimum(seconds[trusted], 2), len(trusted)).cost(sized)
     return sigmoid(odds)
 
 

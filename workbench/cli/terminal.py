@@ -11,6 +11,7 @@ from time import monotonic
 
 from workbench.cli.process import finish_starting
 from workbench.core.progress import Progress
+from workbench.core.words import duration
 
 _ERASE = "\r\x1b[K"
 
@@ -78,16 +79,10 @@ class _ProgressLine:
                 return
             self._shown = now
             left = (now - self._first[0]) * (1 - share) / (share - self._first[1])
-            line = _plain(f"{text or 'Working'}: {share:.0%}, {_duration(left)} left")
+            line = _plain(f"{text or 'Working'}: {share:.0%}, {duration(left)} left")
             if self._live:
                 line = _ERASE + line[: shutil.get_terminal_size().columns - 1]
             print(line, end="" if self._live else "\n", file=sys.stderr, flush=True)
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 100:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
 
 
 def _plain(text: str) -> str:

@@ -81,6 +81,12 @@ class Boxes:
             return self[(self.frame >= frames.start) & (self.frame < frames.stop)]
         return self[np.isin(self.frame, np.fromiter(frames, np.int64))]
 
+    def between(self, first: int, last: int) -> Boxes:
+        """The rows on those frames, found without a scan. Only for a table in frame order."""
+        # Keys of another type would make numpy convert the whole column.
+        start, stop = self.frame.searchsorted(np.array([first, last + 1], np.int32))
+        return self[start:stop]
+
     def above(self, threshold: float) -> Boxes:
         return self[self.score >= np.float32(threshold)]
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from workbench.core.boxes import Boxes
-from workbench.core.overlap import area
+from workbench.core.overlap import paired_iou
 
-_PAIRS_AT_ONCE = 1 << 19  # bounds the memory that crowded frames take
+_PAIRS_AT_ONCE = 1 << 17  # bounds the memory that crowded frames take
 
 
 def overlapping(boxes: Boxes, others: Boxes, min_iou: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -21,7 +21,7 @@ def overlapping(boxes: Boxes, others: Boxes, min_iou: float) -> tuple[np.ndarray
         mine = np.repeat(rows, counts[rows])
         offsets = np.arange(len(mine)) - np.repeat(np.cumsum(counts[rows]) - counts[rows], counts[rows])
         theirs = near[starts[mine] + offsets]
-        overlap = _row_iou(boxes.xywh[mine], others.xywh[theirs])
+        overlap = paired_iou(boxes.xywh[mine], others.xywh[theirs])
         enough = overlap >= min_iou
         found.append((mine[enough], theirs[enough], overlap[enough]))
     mine, theirs, overlap = map(np.concatenate, zip(*found, strict=True))
@@ -38,18 +38,15 @@ def touches(boxes: Boxes, others: Boxes, min_iou: float) -> np.ndarray:
     return mask
 
 
-def closest(boxes: Boxes, others: Boxes, min_iou: float) -> np.ndarray:
-    """For each box, the row of `others` that it overlaps most, or -1 if none reaches `min_iou`."""
+def nearest(boxes: Boxes, others: Boxes, min_iou: float = 1e-12) -> tuple[np.ndarray, np.ndarray]:
+    """For each box, its best IoU with `others` and that row; 0 and -1 if none reaches `min_iou`."""
     mine, theirs, overlap = overlapping(boxes, others, min_iou)
     order = np.lexsort((-overlap, mine))
     rows, best = np.unique(mine[order], return_index=True)
-    partners = np.full(len(boxes), -1)
-    partners[rows] = theirs[order[best]]
-    return partners
+    overlaps, partners = np.zeros(len(boxes)), np.full(len(boxes), -1)
+    overlaps[rows], partners[rows] = overlap[order[best]], theirs[order[best]]
+    return overlaps, partners
 
 
-def _row_iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    far = np.minimum(first[:, :2] + first[:, 2:], second[:, :2] + second[:, 2:])
-    sides = np.maximum(far - np.maximum(first[:, :2], second[:, :2]), 0)
-    shared = sides[:, 0].astype(np.float64) * sides[:, 1]
-    return shared / np.maximum(area(first) + area(second) - shared, 1e-12)
+def closest(boxes: Boxes, others: Boxes, min_iou: float) -> np.ndarray:
+    return nearest(boxes, others, min_iou)[1]

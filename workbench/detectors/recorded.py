@@ -38,8 +38,7 @@ class RecordedDetector(Detector):
         boxes = self._ordered
 
         def step(image: np.ndarray, number: int, time: float) -> Boxes:
-            start, stop = np.searchsorted(boxes.frame, np.array([number, number + 1], boxes.frame.dtype))
-            return tall_enough(boxes[start:stop], self.card.min_height)
+            return tall_enough(boxes.between(number, number), self.card.min_height)
 
         return step
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from workbench.core.words import counted
 from workbench.evaluation.matching import HIT, IGNORED, Matching
 
 # Under these counts one object or one frame moves AP by about as much as adaptation does.
@@ -34,9 +35,9 @@ class Support:
         return "Recall" if self.complete else "Recall of the confirmed objects"
 
     def describe(self) -> str:
-        frames = _counted(self.frames, "frame")
+        frames = counted(self.frames, "frame")
         if self.complete:
-            basis = f"{_counted(self.objects, 'object')} on {frames} labelled in full"
+            basis = f"{counted(self.objects, 'object')} on {frames} labelled in full"
         else:
             basis = (
                 f"Verdicts alone: {self.objects:,} confirmed and {self.false_alarms:,} rejected on {frames}"
@@ -64,10 +65,10 @@ class Curve:
 
     @classmethod
     def of(cls, matching: Matching) -> Curve:
-        counted = matching.outcome != IGNORED
-        scores = matching.detections.score[counted]
-        order = np.lexsort((matching.detections.frame[counted], -scores))
-        scores, hits = scores[order], np.cumsum(matching.outcome[counted][order] == HIT)
+        scored = matching.outcome != IGNORED
+        scores = matching.detections.score[scored]
+        order = np.lexsort((matching.detections.frame[scored], -scores))
+        scores, hits = scores[order], np.cumsum(matching.outcome[scored][order] == HIT)
         alarms = np.arange(1, len(hits) + 1) - hits
         support = Support(
             matching.frame_count, len(matching.objects), int(alarms.max(initial=0)), matching.complete
@@ -110,13 +111,6 @@ class Curve:
             return Point(threshold, 1.0, 0.0, 0.0)
         last = self._rows(np.array([passed - 1]))
         return Point(threshold, last.precision.item(), last.recall.item(), last.false_alarms_per_frame.item())
-
-    def best_threshold(self) -> float | None:
-        """The threshold with the highest F1, or None if nothing was found."""
-        if not self.hits.any():
-            return None
-        f1 = self.hits / (self.hits + self.false_alarms + self.support.objects)
-        return float(self.thresholds[f1.argmax()])
 
     def figures(self) -> dict[str, float]:
         return {
@@ -170,7 +164,3 @@ class Curve:
         allowed = np.searchsorted(self.false_alarms_per_frame, np.logspace(-2, 0, 9), "right")
         misses = np.append(1.0, self.miss_rate)[allowed]
         return float(np.exp(np.log(np.maximum(misses, 1e-4)).mean()))
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

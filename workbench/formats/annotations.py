@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from workbench.core.boxes import NONE, Boxes
+from workbench.core.words import counted
 
 MAX_BOXES = 10_000_000
 MAX_FRAME = 20_000_000
@@ -178,10 +179,6 @@ def _check(name: str, values: np.ndarray, low: float, high: float, whole: bool =
 
 def frame_name(frame: int) -> str:
     return f"{frame:06d}.jpg"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith(("x", "s")) else "s")
 
 
 def shortest(values: np.ndarray) -> np.ndarray:

@@ -9,15 +9,8 @@ from xml.etree.ElementTree import Element, SubElement
 import numpy as np
 
 from workbench.core.boxes import NONE
-from workbench.formats.annotations import (
-    Annotations,
-    BadLabels,
-    Picture,
-    Reading,
-    counted,
-    frame_name,
-    shortest,
-)
+from workbench.core.words import counted
+from workbench.formats.annotations import Annotations, BadLabels, Picture, Reading, frame_name, shortest
 from workbench.formats.numbering import frames_of
 from workbench.formats.rows import Rows
 from workbench.formats.text import add_element, is_set, number, whole_number, write_xml, xml_parts, xml_safe

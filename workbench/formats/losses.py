@@ -6,7 +6,8 @@ from enum import Flag, auto
 import numpy as np
 
 from workbench.core.boxes import NONE
-from workbench.formats.annotations import ANY_CLASS, Annotations, BadLabels, Notify, counted
+from workbench.core.words import counted
+from workbench.formats.annotations import ANY_CLASS, Annotations, BadLabels, Notify
 
 
 class Holds(Flag):

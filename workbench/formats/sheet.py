@@ -10,12 +10,13 @@ from unicodedata import normalize
 
 import numpy as np
 
+from workbench.core.progress import checkpoint
 from workbench.formats.annotations import MAX_BOXES, BadLabels
 
 _SEPARATORS = ";\t|, "
 _MAX_TITLE_LINES = 30
 _MAX_LINE = 100_000
-_LINES_AT_ONCE = 10_000  # parsing holds the GIL, which the window needs
+_LINES_AT_ONCE = 4000  # parsing holds the GIL, which the window needs
 _NUMBER = re.compile(r"[+-]?(\d[\d.,]*+|[.,]\d++)(?<![,])(e[+-]?\d++)?", re.IGNORECASE)
 _EMPTY_ROW = re.compile(r"[\s,;|\"\x1a\ufeff]*+((#|```).*)?")
 _NO_VALUE = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
@@ -42,7 +43,7 @@ def read_sheet(text: str, least_columns: int) -> Sheet:
     """Skips titles, comments and empty rows."""
     if max(text.count("\n"), text.count("\r")) > MAX_BOXES:
         raise BadLabels(f"is over the limit of {MAX_BOXES:,} boxes")
-    lines = text.splitlines()
+    lines = _lines(text)
     if max(map(len, lines), default=0) > _MAX_LINE:
         raise BadLabels("is not a text file of boxes")
     header_line, first, separator = _find_start(lines, least_columns)
@@ -52,9 +53,10 @@ def read_sheet(text: str, least_columns: int) -> Sheet:
     with suppress(ValueError):  # a clean file, at C's speed
         filled = [line for line in lines[first - 1 :] if line.strip()]
         parse = partial(np.loadtxt, delimiter=separator.strip(" ") or None, ndmin=2, comments=None)
-        lots = [
-            parse(filled[start : start + _LINES_AT_ONCE]) for start in range(0, len(filled), _LINES_AT_ONCE)
-        ]
+        lots = []
+        for start in range(0, len(filled), _LINES_AT_ONCE):
+            checkpoint()
+            lots.append(parse(filled[start : start + _LINES_AT_ONCE]))
         return Sheet(np.concatenate(lots), header, lines)
     rows = [(place, line, _cells(line, separator)) for place, line in _content(lines) if place >= first]
     width = max(len(rows[0][2]), len(header))
@@ -71,6 +73,16 @@ def read_sheet(text: str, least_columns: int) -> Sheet:
 
 def _content(lines: list[str]) -> Iterator[tuple[int, str]]:
     return ((place, line) for place, line in enumerate(lines, 1) if not _EMPTY_ROW.fullmatch(line))
+
+
+def _lines(text: str) -> list[str]:
+    lines, start = [], 0
+    while start < len(text):
+        checkpoint()
+        stop = text.find("\n", start + 100 * _LINES_AT_ONCE) + 1 or len(text)
+        lines += text[start:stop].splitlines()
+        start = stop
+    return lines
 
 
 def _find_start(lines: list[str], least_columns: int) -> tuple[str, int, str]:

@@ -15,8 +15,9 @@ from workbench.core.boxes import Boxes
 from workbench.core.errors import WorkbenchError
 from workbench.core.files import creating_folder, replacing
 from workbench.core.labels import Labels
+from workbench.core.words import counted
 from workbench.formats import coco, cvat, cvml, mot, voc, yolo
-from workbench.formats.annotations import Annotations, BadLabels, Footage, Notify, Reading, counted
+from workbench.formats.annotations import Annotations, BadLabels, Footage, Notify, Reading
 from workbench.formats.folders import files_in
 from workbench.formats.losses import Holds, fit
 from workbench.formats.text import read_text, xml_parts

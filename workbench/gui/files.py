@@ -13,7 +13,6 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from workbench.adaptation.table import methods_for
 from workbench.core.labels import Labels
 from workbench.core.progress import Progress
-from workbench.core.threads import core_count
 from workbench.detectors.base import Detector
 from workbench.formats.annotations import Footage
 from workbench.formats.table import read_boxes, read_truth
@@ -21,6 +20,7 @@ from workbench.gui.commands import Handlers
 from workbench.gui.dialogs.export import CHOICES, DETECTOR, Choice, ExportDialog
 from workbench.gui.dialogs.small import AspectDialog, ImportDialog
 from workbench.gui.dialogs.source import SourceDialog
+from workbench.gui.jobs import threads_for
 from workbench.gui.views.banner import Banner
 from workbench.gui.views.page import WorkPage
 from workbench.project import edits
@@ -158,9 +158,11 @@ class FileCommands:
         self._settings.setValue("folders/export", str(path.parent))
         self._workspace.keep_place()
 
+        threads = threads_for(self._workspace.video)
+
         def work(progress: Progress) -> list[str]:
             if choice is not DETECTOR or not layer:
-                return export(project, path, choice.what, choice.format, core_count(), progress)
+                return export(project, path, choice.what, choice.format, threads, progress)
             export_detector(layer.detector, path, threshold, project.inputs)
             fed = " --detections BOXES.txt" if project.settings.source.detections else ""
             return [f'To run it: workbench detect VIDEO --detector "{path}"{fed} -o found.txt']

@@ -16,12 +16,23 @@ from typing import Any, TypeVar
 from PySide6.QtCore import QObject, QThread, QTimer, Signal
 
 from workbench.core.errors import Cancelled, WorkbenchError
+from workbench.core.memory import release_freed
 from workbench.core.progress import Progress, interruptible
+from workbench.core.threads import core_count
+from workbench.core.words import duration
 from workbench.gui.right_of_way import Yielding
+from workbench.video.base import Video
 
 Result = TypeVar("Result")
 _NICENESS = 10
+_PIXELS_AT_ONCE = 4 * 1920 * 1080
+_LONG_WORK = 0.7  # seconds
 _REPORT_EVERY = 0.05  # seconds
+
+
+def threads_for(video: Video) -> int:
+    """Every core, unless their decoders and pictures would fill the memory."""
+    return min(core_count(), max(_PIXELS_AT_ONCE // (video.size[0] * video.size[1]), 2))
 
 
 def sentence(error: BaseException) -> str:
@@ -104,13 +115,16 @@ class Job(QThread):
         if spent < 1.5 or self.share < 0.05:
             return f"{self.text}…"
         left = spent * (1 - self.share) / self.share
-        return f"{self.text}, " + (f"{left / 60:.0f} min left" if left > 90 else f"{max(left, 1):.0f} s left")
+        return f"{self.text}, {duration(left)} left"
 
     def run(self) -> None:
         if sys.platform == "linux" and not self._urgent:
             os.nice(_NICENESS)  # Qt's priorities do nothing there. This reaches one thread and its offspring
         while request := self._requests.get():
+            began = time.monotonic()
             self._answer(request)
+            if not self._urgent and time.monotonic() > began + _LONG_WORK:
+                release_freed()
 
     def _answer(self, request: _Request) -> None:
         try:

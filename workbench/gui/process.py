@@ -1,8 +1,6 @@
 """Settings of the whole process that the window depends on."""
 
-import ctypes
 import gc
-import platform
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,26 +8,20 @@ from contextlib import contextmanager
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
+from workbench.core.memory import share_heaps
 from workbench.gui.right_of_way import heartbeat
 
 _SWITCH_SECONDS = 0.0002
-_M_ARENA_MAX = -8
 _COLLECT_MS = 100
 
 
 def application() -> QApplication:
     existing = QApplication.instance()
     app = existing if isinstance(existing, QApplication) else QApplication(["workbench"])
-    _share_freed_memory()
+    share_heaps()
     app.setApplicationName("Detector Workbench")
     app.setStyle("Fusion")
     return app
-
-
-def _share_freed_memory() -> None:
-    """glibc gives each thread a heap of its own, and each of the app's many would keep its peak for ever."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
 
 
 @contextmanager

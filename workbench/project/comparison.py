@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,8 +23,6 @@ from workbench.evaluation.matching import (
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    before_matching: Matching
-    after_matching: Matching
     before: Curve
     after: Curve
     on_checks: bool  # only then is the gain one to report
@@ -33,8 +31,8 @@ class Comparison:
     def of(
         cls, before: Boxes, after: Boxes, labels: Labels, on_checks: bool, protocol: Protocol = PLAIN
     ) -> Comparison:
-        matchings = match_verdicts(before, labels, protocol), match_verdicts(after, labels, protocol)
-        return cls(*matchings, Curve.of(matchings[0]), Curve.of(matchings[1]), on_checks)
+        old, new = (Curve.of(match_verdicts(boxes, labels, protocol)) for boxes in (before, after))
+        return cls(old, new, on_checks)
 
     @property
     def basis(self) -> str:
@@ -47,9 +45,7 @@ class Comparison:
 
     def unchanged(self) -> Comparison:
         """For when the base is kept."""
-        return Comparison(
-            self.before_matching, self.before_matching, self.before, self.before, self.on_checks
-        )
+        return replace(self, after=self.before)
 
 
 def scorable(labels: Labels) -> Labels:

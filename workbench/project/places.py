@@ -40,10 +40,6 @@ def forget(project: Path) -> None:
         _note(project).unlink()
 
 
-def recent_projects() -> list[Path]:
-    return list(recent_footage())
-
-
 def recent_footage() -> dict[Path, Path]:
     """The recent projects, each with its first recording."""
     return {Path(note["project"]): Path(note["footage"]) for note in _notes()[:RECENT]}

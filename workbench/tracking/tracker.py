@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from workbench.core.boxes import Boxes
-from workbench.core.progress import SILENT, Progress
+from workbench.core.progress import SILENT, Progress, checkpoint
 from workbench.tracking.linking import best_links, clear_links, fit_ends
 from workbench.tracking.tracklets import Tracklets, fill_gaps, smooth
 
@@ -15,7 +15,8 @@ MIN_SECONDS, MIN_BOXES = 0.5, 3
 MIN_CONFIDENT_SHARE = 0.5
 # How far a link's cost must be under its rivals': at first, as tracklets grow, and in the last rounds.
 _STRICT, _USUAL, _LAX = 1.5, 0.7, 0.12
-_BETWEEN_CHECKS = 20_000  # tracklets: Cancel stays quick on hours of footage
+_AT_ONCE = 100_000  # boxes: on hours of footage, memory stays small and Cancel quick
+_CONTEXT = 6  # longest gaps, either side of those boxes, that are linked along with them
 
 
 def track(
@@ -34,34 +35,52 @@ def track(
     if not len(boxes):
         return boxes
     order = np.argsort(boxes.frame, kind="stable")
-    frame, state = boxes.frame[order].astype(np.int64), _states(boxes)[order]
-    looks = np.zeros((len(boxes), 0), np.uint8) if appearance is None else appearance[order]
-    ends = np.append(np.sort(np.asarray(cuts, np.int64)) - 1, np.iinfo(np.int32).max)
-    recording_end = ends[np.searchsorted(ends, frame)]
-
+    frame, score_range = boxes.frame[order], np.quantile(boxes.score.astype(np.float64), (0.01, 0.99))
     longest = 1 + round(max_gap * fps)
-    step = _step(frame, longest)
-    time = frame / step
-
-    following, preceding = np.full(len(boxes), -1), np.full(len(boxes), -1)
-    for reach, margin in progress.over(_rounds(step, longest)):
-        tails, heads = np.flatnonzero(following < 0), np.flatnonzero(preceding < 0)
-        starts = np.searchsorted(frame[heads], frame[tails], "right")
-        stops = np.searchsorted(frame[heads], np.minimum(frame[tails] + reach, recording_end[tails]), "right")
-        head_fits = fit_ends(heads, following, time, state, looks, fps / step)
-        offers = []
-        for first in range(0, len(tails), _BETWEEN_CHECKS):
-            progress.check()
-            some = slice(first, first + _BETWEEN_CHECKS)
-            tail_fits = fit_ends(tails[some], preceding, time, state, looks, fps / step)
-            offers.append(best_links(*tail_fits, *head_fits, starts[some], stops[some], fps / step))
-        partners, costs = map(np.concatenate, zip(*offers, strict=True))
-        tail_rows, head_rows = clear_links(partners, costs, margin)
-        following[tails[tail_rows]], preceding[heads[head_rows]] = heads[head_rows], tails[tail_rows]
-
+    step, context = _step(frame, longest), _CONTEXT * max(longest, round(fps))
+    preceding, taken = np.full(len(boxes), -1), np.zeros(len(boxes), bool)
+    for start in range(0, len(boxes), _AT_ONCE):
+        stop = min(start + _AT_ONCE, len(boxes))
+        first = np.searchsorted(frame, frame[start] - context)
+        rows = order[first : np.searchsorted(frame, frame[stop - 1] + context)]
+        looks = np.zeros((len(rows), 0), np.uint8) if appearance is None else appearance[rows]
+        part = progress.part(start / len(boxes), stop / len(boxes))
+        linked = _link(boxes[rows], score_range, looks, cuts, fps, step, longest, part)
+        heads = start + np.flatnonzero(linked[start - first : stop - first] >= 0)
+        tails = first + linked[heads - first]
+        free = ~taken[tails]  # two parts may, rarely, see their border differently
+        preceding[heads[free]], taken[tails] = tails[free], True
     ids = np.empty(len(boxes), np.int32)
     ids[order] = _number_chains(preceding)
     return replace(boxes, track=ids)
+
+
+def _link(
+    boxes: Boxes,
+    score_range: np.ndarray,
+    looks: np.ndarray,
+    cuts: Sequence[int],
+    fps: float,
+    step: int,
+    longest: int,
+    progress: Progress,
+) -> np.ndarray:
+    """For boxes in frame order, the row before each on its tracklet, or -1."""
+    frame, state = boxes.frame.astype(np.int64), _states(boxes, *score_range)
+    ends = np.append(np.sort(np.asarray(cuts, np.int64)) - 1, np.iinfo(np.int32).max)
+    recording_end, time = ends[np.searchsorted(ends, frame)], frame / step
+    following, preceding = np.full(len(boxes), -1), np.full(len(boxes), -1)
+    for reach, margin in progress.over(_rounds(step, longest)):
+        checkpoint()
+        tails, heads = np.flatnonzero(following < 0), np.flatnonzero(preceding < 0)
+        starts = np.searchsorted(frame[heads], frame[tails], "right")
+        stops = np.searchsorted(frame[heads], np.minimum(frame[tails] + reach, recording_end[tails]), "right")
+        tail_fits = fit_ends(tails, preceding, time, state, looks, fps / step)
+        head_fits = fit_ends(heads, following, time, state, looks, fps / step)
+        partners, costs = best_links(*tail_fits, *head_fits, starts, stops, fps / step)
+        tail_rows, head_rows = clear_links(partners, costs, margin)
+        following[tails[tail_rows]], preceding[heads[head_rows]] = heads[head_rows], tails[tail_rows]
+    return preceding
 
 
 def trusted(
@@ -93,8 +112,7 @@ def _step(frames: np.ndarray, most: int) -> int:
     return int(np.diff(np.unique(frames)).min(initial=most))
 
 
-def _states(boxes: Boxes) -> np.ndarray:
-    low, high = np.quantile(boxes.score.astype(np.float64), (0.01, 0.99))
+def _states(boxes: Boxes, low: float, high: float) -> np.ndarray:
     confidence = np.clip((boxes.score - low) / (high - low), 0, 1) if high > low else np.ones(len(boxes))
     return np.column_stack([boxes.centre, np.log(np.maximum(boxes.xywh[:, 2:].max(axis=1), 1.0)), confidence])
 

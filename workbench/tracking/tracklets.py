@@ -26,20 +26,21 @@ class Tracklets:
     @classmethod
     def of(cls, tracked: Boxes) -> Tracklets:
         rows = in_track_order(tracked)
-        ordered = tracked[rows]
-        ids, starts, count = np.unique(ordered.track, return_index=True, return_counts=True)
-        index = np.full(len(tracked), NONE)
-        index[rows] = np.repeat(np.arange(len(ids)), count)
-        best_score = np.maximum.reduceat(ordered.score, starts)
-        peaks = np.flatnonzero(ordered.score == best_score[index[rows]])
-        extent = np.maximum.reduceat(ordered.centre, starts) - np.minimum.reduceat(ordered.centre, starts)
-        height = np.add.reduceat(ordered.height, starts, dtype=np.float64) / count
+        starts = np.flatnonzero(np.diff(tracked.track[rows], prepend=np.int32(NONE)))
+        count, index = np.diff(starts, append=len(rows)), np.full(len(tracked), NONE, np.int32)
+        index[rows] = np.repeat(np.arange(len(starts), dtype=np.int32), count)
+        score = tracked.score[rows]
+        best_score = np.maximum.reduceat(score, starts)
+        peaks = np.flatnonzero(score == np.repeat(best_score, count))
+        centre = tracked.centre[rows]
+        extent = np.maximum.reduceat(centre, starts) - np.minimum.reduceat(centre, starts)
+        height = np.add.reduceat(tracked.height[rows], starts, dtype=np.float64) / count
         return cls(
-            id=ids,
-            first=ordered.frame[starts],
-            last=ordered.frame[starts + count - 1],
+            id=tracked.track[rows[starts]],
+            first=tracked.frame[rows[starts]],
+            last=tracked.frame[rows[starts + count - 1]],
             count=count,
-            mean_score=np.add.reduceat(ordered.score, starts, dtype=np.float64) / count,
+            mean_score=np.add.reduceat(score, starts, dtype=np.float64) / count,
             best_score=best_score,
             best_row=rows[peaks[np.searchsorted(peaks, starts)]],
             travel=np.hypot(*extent.T) / np.maximum(height, 1e-6),

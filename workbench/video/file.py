@@ -8,6 +8,7 @@ from contextlib import closing
 from copy import copy
 from itertools import count, takewhile
 from pathlib import Path
+from weakref import WeakSet
 
 import av
 import numpy as np
@@ -21,7 +22,7 @@ from workbench.video.picture import Geometry
 from workbench.video.reader import Reader
 from workbench.video.scan import Scan
 
-_IDLE_READERS, _IDLE_VIEWERS = 4, 2  # each holds about 60 MB at 1080p
+_READERS, _VIEWERS = 4, 2  # more only while all are in use: each holds about 40 MB at 1080p
 
 
 class VideoFile(Video):
@@ -43,13 +44,13 @@ class VideoFile(Video):
         self._index = self._scan.index
         self._lock = threading.Lock()
         self._idle: list[Reader] = []
-        self._most_idle = _IDLE_READERS
+        self._readers, self._usual_readers = WeakSet[Reader](), _READERS
         self._patched: set[int] = set()
         self._replaced: set[int] = set()
 
     def for_viewing(self, threads: int) -> Video:
         view = copy(self)
-        view._threads, view._idle, view._most_idle = threads, [], _IDLE_VIEWERS
+        view._threads, view._idle, view._readers, view._usual_readers = threads, [], WeakSet(), _VIEWERS
         return view
 
     @property
@@ -112,12 +113,16 @@ class VideoFile(Video):
 
     def _take_reader(self, number: int) -> Reader:
         with self._lock:
+            while len(self._idle) > self._usual_readers:
+                self._idle.pop(0).close()
             ahead = [reader for reader in self._idle if reader.reaches(number)]
-            if ahead or len(self._idle) >= self._most_idle:
+            if ahead or (self._idle and len(self._readers) >= self._usual_readers):
                 reader = max(ahead, key=lambda reader: reader.passed) if ahead else self._idle[0]
                 self._idle.remove(reader)
                 return reader
-        return Reader(self._source, self._scan, self._geometry, self._threads)
+        reader = Reader(self._source, self._scan, self._geometry, self._threads)
+        self._readers.add(reader)
+        return reader
 
     def _keep_reader(self, reader: Reader) -> None:
         # No lock: the garbage collector may finish a generator, and so come here, while this thread holds it.

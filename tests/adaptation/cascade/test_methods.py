@@ -13,7 +13,7 @@ from workbench.core.boxes import Boxes
 from workbench.core.errors import Cancelled
 from workbench.core.files import bundled
 from workbench.core.labels import Labels
-from workbench.core.overlap import nearest
+from workbench.core.pairs import nearest
 from workbench.core.progress import SILENT, Progress
 from workbench.detectors.file import load_detector, save_detector, to_bytes
 from workbench.detectors.run import detect_frames

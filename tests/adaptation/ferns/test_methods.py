@@ -9,7 +9,7 @@ from workbench.adaptation.method import Evidence, NothingToLearn
 from workbench.adaptation.table import METHODS
 from workbench.core.boxes import NONE, Boxes
 from workbench.core.labels import Labels
-from workbench.core.overlap import nearest
+from workbench.core.pairs import nearest
 from workbench.core.progress import SILENT
 from workbench.detectors.file import load_detector, save_detector, to_bytes
 from workbench.detectors.recorded import RecordedDetector, feed

@@ -10,7 +10,8 @@ from tests.support.scenes import POST, Yard, candidates, posts, truth
 from workbench.adaptation.method import Evidence, NothingToLearn
 from workbench.core.boxes import Boxes
 from workbench.core.labels import Labels
-from workbench.core.overlap import iou, nearest
+from workbench.core.overlap import iou
+from workbench.core.pairs import nearest
 from workbench.detectors.file import save_detector, to_bytes
 from workbench.detectors.recorded import RecordedDetector
 from workbench.detectors.run import detect_frames

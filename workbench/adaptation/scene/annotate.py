@@ -9,7 +9,7 @@ import numpy as np
 from workbench.adaptation.scene.survey import Survey
 from workbench.core.boxes import Boxes
 from workbench.core.labels import Labels
-from workbench.core.overlap import nearest
+from workbench.core.pairs import nearest
 from workbench.detectors.cascade.regression import moved, moves_between
 from workbench.detectors.scene.ground import Ground
 from workbench.detectors.scene.sighting import LEAST_CHANGE

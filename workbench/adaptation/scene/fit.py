@@ -12,6 +12,7 @@ from workbench.adaptation.scene.annotate import Annotation
 from workbench.adaptation.scene.survey import Survey
 from workbench.core.boxes import with_aspect
 from workbench.core.labels import Labels
+from workbench.core.memory import release_freed
 from workbench.core.overlap import covered, iou
 from workbench.core.progress import Progress
 from workbench.core.threads import thread_map
@@ -63,6 +64,8 @@ def gather(
     aspect, most = window.aspect, _MOST_WINDOWS // len(survey.sightings)
 
     def lessons_of(number: int) -> Lessons:
+        if len(survey.sightings) % 8 == 0:
+            release_freed()
         sighting, rng = survey.sightings.pop(number), np.random.default_rng([seed, number])
         objects, refused = annotation.objects.on(number), annotation.false_alarms.on(number).xywh
         is_complete = number in labels.complete
@@ -113,6 +116,7 @@ def fit_trees(lessons: Lessons, say: float, seed: int, threads: int, progress: P
         raise NothingToLearn("Too little moves through this footage to learn the camera from.")
     shape = lessons.features[0].shape[1:]
     odds = np.where(np.arange(shape[0]) >= shape[0] - 2 * CUES, _CUE_ODDS, 1.0)
+    release_freed()
     columns, rng = as_columns(lessons.features), np.random.default_rng(seed)
     start = _TRUST_IN_CASCADE * lessons.logits / 2
     trees = boost(

@@ -9,7 +9,8 @@ from workbench.adaptation.method import Evidence, Method, Settings
 from workbench.adaptation.scene.annotate import spread_verdicts
 from workbench.adaptation.scene.study import Study, study
 from workbench.core.boxes import Boxes, group_rows
-from workbench.core.overlap import covered, nearest
+from workbench.core.overlap import covered
+from workbench.core.pairs import nearest
 from workbench.core.progress import Progress
 from workbench.detectors.base import Card, Detector
 from workbench.detectors.cascade.detector import CascadeDetector

@@ -13,7 +13,7 @@ from workbench.adaptation.scene.fixtures import find_fixtures
 from workbench.adaptation.scene.survey import Survey, survey
 from workbench.core.boxes import Boxes
 from workbench.core.labels import Labels
-from workbench.core.overlap import nearest
+from workbench.core.pairs import nearest
 from workbench.core.progress import Progress
 from workbench.detectors.cascade.detector import FLOOR, CascadeDetector
 from workbench.detectors.cascade.window import Window, usual_aspect

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from workbench.core.boxes import Boxes
 from workbench.core.progress import SILENT, Progress
-from workbench.detectors.run import even_shares, step_through, with_warm_up
+from workbench.detectors.base import Detector
+from workbench.detectors.run import detect_frames, even_shares, step_through, with_warm_up
 from workbench.detectors.scene.detector import SceneDetector, Seen
 from workbench.detectors.scene.observer import Observer
 from workbench.video.base import Frame, Video
@@ -13,7 +14,7 @@ _MOST_KEPT = 3000  # frames
 
 
 class Replay:
-    """Gives what `detect_frames` gives. Detectors that differ only in verdicts share the costly half."""
+    """As `detect_frames`. Scene detectors that differ only in verdicts share the costly half."""
 
     def __init__(self, video: Video, earliest: int = 1) -> None:
         self._video, self._earliest = video, earliest
@@ -21,8 +22,10 @@ class Replay:
         self._seen: dict[int, Seen] = {}
 
     def detect(
-        self, detector: SceneDetector, numbers: Iterable[int], threads: int = 1, progress: Progress = SILENT
+        self, detector: Detector, numbers: Iterable[int], threads: int = 1, progress: Progress = SILENT
     ) -> Boxes:
+        if not isinstance(detector, SceneDetector):
+            return detect_frames(detector, self._video, numbers, threads, progress, self._earliest)
         if detector.observer is not self._observer:
             self._observer, self._seen = detector.observer, {}
         wanted = set(numbers)

@@ -36,10 +36,6 @@ class Verdicts:
     looks: np.ndarray  # (n, LOOK_SIZE) uint8
     pull: np.ndarray  # (n,) float32: logits for an exact repeat; negative for a false alarm
 
-    @classmethod
-    def none(cls) -> Verdicts:
-        return cls(np.empty((0, 4), np.float32), np.empty((0, LOOK_SIZE), np.uint8), np.empty(0, np.float32))
-
     def sway(self, xywh: np.ndarray, looks: np.ndarray) -> np.ndarray:
         """Logits to add: the strongest pull up plus the strongest pull down."""
         return _sway(

@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import time
 from functools import partial
+from itertools import chain
 
 from PySide6.QtCore import QObject, Signal
 
 from workbench.core.boxes import Boxes
 from workbench.core.progress import Progress
-from workbench.core.threads import core_count
 from workbench.detectors.base import Detector
-from workbench.gui.jobs import Job, Recompute
+from workbench.detectors.scene.replay import Replay
+from workbench.gui.jobs import Job, Recompute, threads_for
 from workbench.gui.state.labelling import Labelling
-from workbench.gui.state.layers import Layer, Runner
+from workbench.gui.state.layers import Layer
 from workbench.gui.state.player import Player
 from workbench.gui.state.tracks import NO_TRACKS, Tracks
 from workbench.project.detections import BLOCK, DetectionStore
 from workbench.project.tracklets import tracklets
 from workbench.video.base import Video
 
+_NEAR = 1500  # frames
 _TRACKING_SHARE = 0.2  # of the time, at most, while detection goes on
 
 
@@ -42,11 +44,12 @@ class Detections(QObject):
         self.tracks: Tracks = NO_TRACKS  # of `before`, so that they stay put while the detector adapts
         self.chosen_threshold = self._project.settings.threshold
         self._earlier: list[Layer] = []  # they stand in until `after` has reached a frame
-        self._resting, self._next_tracking, self._tracked_blocks = False, 0.0, list[range]()
+        self.tracked_runs: list[range] = []  # the frames that `tracks` covers
+        self._resting, self._next_tracking, self._tracking_runs = False, 0.0, list[range]()
         self.loading, self.filling = Job(self), Job(self)
         self.tracking = Recompute(self._track, 0, self)
-        self._glancing, self._glancer = Recompute(self._glance, 30, self), Runner(video)
-        self._filler = Runner(video)
+        self._glancing, self._glancer = Recompute(self._glance, 30, self), Replay(video)
+        self._filler = Replay(video)
         player.moved.connect(self._glancing.cancel)
         player.moved.connect(self._glancing.soon)
         labelling.tracklets_changed.connect(self.tracking.now)
@@ -116,7 +119,7 @@ class Detections(QObject):
         self.notice_growth()
 
     def notice_growth(self) -> None:
-        if self.before and self.before.store.done != self._tracked_blocks:
+        if self.before and self.before.store.done != self._tracking_runs:
             if self.before.finished or time.monotonic() > self._next_tracking:
                 self.tracking.soon()
             self.changed.emit()
@@ -156,14 +159,24 @@ class Detections(QObject):
         if not self.before:
             return
         store, marks, video, began = self.before.store, self._labelling.marks, self._video, time.monotonic()
-        self._tracked_blocks = store.done
+        runs = self._tracking_runs = store.done
+        is_preview = not self.tracked_runs and sum(map(len, runs)) > 2 * _NEAR
+        if is_preview:  # hours take seconds to track, so what is near the playhead comes first
+            low, high = self._player.frame - _NEAR, self._player.frame + _NEAR
+            runs = [run[max(low - run.start, 0) : max(high - run.start, 0)] for run in runs]
+
+        def work(progress: Progress) -> Tracks:
+            boxes = store.stored(chain(*runs)) if is_preview else store.boxes
+            return Tracks.of(tracklets(boxes, video, marks, progress))
 
         def keep(tracks: Tracks) -> None:
             self._next_tracking = began + (time.monotonic() - began) / _TRACKING_SHARE
-            self.tracks = tracks
+            self.tracks, self.tracked_runs = tracks, runs
             self.tracked.emit()
+            if is_preview:
+                self.tracking.soon()
 
-        self.tracking.submit(lambda progress: Tracks.of(tracklets(store.boxes, video, marks, progress)), keep)
+        self.tracking.submit(work, keep)
 
 
 def _detect_nearest(layers: list[Layer], playhead: int, progress: Progress) -> list[Layer]:
@@ -171,5 +184,5 @@ def _detect_nearest(layers: list[Layer], playhead: int, progress: Progress) -> l
     blocks = {layer: block for layer in layers if (block := layer.store.next_block(playhead))}
     if blocks:
         layer = min(blocks, key=lambda each: abs(blocks[each].start + BLOCK / 2 - playhead))
-        layer.store.detect_block(blocks[layer], max(core_count() - 1, 1), progress)
+        layer.store.detect_block(blocks[layer], max(threads_for(layer.store.video) - 1, 1), progress)
     return [layer for layer in layers if layer not in blocks]

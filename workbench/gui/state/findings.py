@@ -98,7 +98,8 @@ def _report(
 ) -> Report:
     in_use, video = after or before, before.store.video
     labels = in_use.searched(known(marks))
-    matching = match_verdicts(tracked.above(threshold), labels)
+    shown = tracked.above(threshold)
+    matching = match_verdicts(shown, labels)
     found = {
         Finding.FALSE_ALARMS: matching.false_alarms(threshold),
         Finding.MISSED: matching.misses(threshold),
@@ -107,7 +108,9 @@ def _report(
         both = frame_mask(before.store.done, video.frame_count) & frame_mask(
             after.store.done, video.frame_count
         )
-        old, new = (boxes[both[boxes.frame]] for boxes in (before.store.boxes, tracked))
+        old, new = (
+            boxes[both[boxes.frame]] for boxes in (before.store.above(before.detector.card.threshold), shown)
+        )
         differ = changes(old, new, before.detector.card.threshold, threshold, before.searched(labels))
         found |= {
             Finding.LOST: differ.lost,
@@ -123,6 +126,6 @@ def _report(
     # An adapted detector has learnt from every complete frame but the check frames.
     unseen = labels.checks or (frozenset() if after else labels.complete)
     per_hour = (
-        false_alarms_per_hour(match(tracked, labels.on(unseen)), threshold, video.fps) if unseen else None
+        false_alarms_per_hour(match(shown, labels.on(unseen)), threshold, video.fps) if unseen else None
     )
     return Report(events, per_hour, in_use.store.share_done)

@@ -130,7 +130,7 @@ class Guide(QObject):
 def _weak_spots(survey: Survey, frame: int, shown: Boxes) -> Boxes:
     """Where tracklets that are found on other frames, or are likely misses, have no box on this one."""
     likely = (survey.is_shown | survey.is_miss) & (survey.verdict == NONE) | (survey.verdict == Kind.OBJECT)
-    here = survey.tracks.between(frame, frame)
+    here = survey.tracks.boxes.between(frame, frame)
     ranked = Boxes.join([shown, here[np.isin(here.track, survey.boxes.track[likely])].best_first()])
     apart = leaders(ranked.xywh, max_iou=0.3, max_covered=0.6) == np.arange(len(ranked))
     return ranked[len(shown) :][apart[len(shown) :]]

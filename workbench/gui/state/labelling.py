@@ -51,6 +51,14 @@ class Labelling(QObject):
     def redo(self, then: Then) -> None:
         self._apply(self.project.redo, "Redone: {}", then)
 
+    def finish(self) -> None:
+        """Stores the edits that are still waiting. For when the worker has ended."""
+        while self._waiting:
+            try:
+                self._waiting.popleft()[0]()
+            except WorkbenchError as error:
+                self.failed.emit(sentence(error))
+
     def store(self, **settings: Any) -> None:
         """Changes the project's settings. They are no labels, so this is no undo step."""
         try:
@@ -96,9 +104,10 @@ class Labelling(QObject):
     def _store_next(self) -> None:
         if self._storing.busy or not self._waiting:
             return
-        act, wording, then = self._waiting.popleft()
+        act, wording, then = self._waiting[0]
 
         def work(progress: Progress) -> Edit | None:
+            self._waiting.popleft()  # only now: a request that is cancelled first never runs
             edit, marks = act(), self.project.marks
             _ = marks.between_keyframes, marks.pending_checks  # worked out here, and cached for the window
             return edit

@@ -11,9 +11,8 @@ from PySide6.QtCore import QObject, Signal
 from workbench.adaptation.method import Method
 from workbench.adaptation.table import DEFAULT_METHOD, METHODS, methods_for
 from workbench.core.progress import Progress
-from workbench.core.threads import core_count
 from workbench.evaluation.curve import Curve
-from workbench.gui.jobs import Job, Recompute
+from workbench.gui.jobs import Job, Recompute, threads_for
 from workbench.gui.state.detections import Detections
 from workbench.gui.state.labelling import Labelling
 from workbench.gui.state.layers import Layer
@@ -191,7 +190,9 @@ class Learning(QObject):
 
 
 def _adapter(store: DetectionStore, teacher: Path | None) -> Adapter:
-    return Adapter(store.video, store.detector, store.detect, teacher=teacher, threads=core_count())
+    return Adapter(
+        store.video, store.detector, store.detect, teacher=teacher, threads=threads_for(store.video)
+    )
 
 
 def _curves(result: Adaptation) -> Curves:

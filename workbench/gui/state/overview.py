@@ -81,7 +81,7 @@ class Overview(QObject):
         detections, player = self._detections, self._player
         if not (before := detections.before):
             return
-        threshold, done = detections.threshold_of(before), tuple(before.store.done)
+        threshold, done = detections.threshold_of(before), tuple(detections.tracked_runs)
         inputs = _Inputs(
             detections.tracks, self._labelling.marks, threshold, player.fps, player.frame_count, done
         )
@@ -144,7 +144,7 @@ def _survey(inputs: _Inputs, turned: np.ndarray) -> Survey:
 def _worth_a_look(inputs: _Inputs) -> tuple[Boxes, np.ndarray, np.ndarray]:
     """The survey's boxes, whether each is a likely miss, and its group."""
     tracks, table, marks = inputs.tracks, inputs.tracks.table, inputs.marks
-    asked = questions(tracks.boxes, marks.labels, inputs.threshold, inputs.fps, marks.spread)
+    asked = questions(tracks.boxes, marks.labels, inputs.threshold, inputs.fps, marks.spread, table)
     passes = table.best_score >= inputs.threshold
     useful = passes[tracks.rows(asked.boxes.track)] | np.isin(
         asked.group, asked.group[asked.value >= _LEAST_VALUE]

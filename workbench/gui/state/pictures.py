@@ -17,7 +17,7 @@ from workbench.gui.jobs import Job
 from workbench.gui.right_of_way import hold_back_work
 from workbench.video.base import Frame, Video
 
-_CACHE_BYTES = 128 << 20
+_CACHE_BYTES = 96 << 20
 _MOST_DECODING_THREADS = 4
 _MOST_FRAMES = 120
 _FEW, _MANY = 10, 25  # frames read behind at a time

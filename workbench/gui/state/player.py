@@ -123,8 +123,3 @@ class Player(QObject):
     def _advance(self) -> None:
         self._due = max(self._due + (self._interval() or 0), time.monotonic() - _CATCH_UP)
         self._move(self._upcoming[0])
-
-
-def clock(seconds: float) -> str:
-    minutes, seconds = divmod(int(seconds), 60)
-    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}" if minutes >= 60 else f"{minutes}:{seconds:02}"

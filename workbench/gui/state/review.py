@@ -289,7 +289,7 @@ class Review(QObject):
     def _selected_here(self) -> Boxes:
         """The selected boxes on this frame, or else where their tracklets are now."""
         picked = self.selection.on(self.frame)
-        here = self._detections.tracks.between(self.frame, self.frame)
+        here = self._detections.tracks.boxes.between(self.frame, self.frame)
         return Boxes.join(
             [picked, here[np.isin(here.track, np.setdiff1d(self.selection.track, picked.track))]]
         )

@@ -33,12 +33,7 @@ class Tracks:
         is_ordered = (tracked.frame[1:] >= tracked.frame[:-1]).all()
         boxes = tracked if is_ordered else tracked[np.argsort(tracked.frame, kind="stable")]
         table = Tracklets.of(boxes)
-        return cls(boxes, table, in_track_order(boxes), np.cumsum(table.count) - table.count)
-
-    def between(self, first: int, last: int) -> Boxes:
-        # Keys of another type would make numpy convert the whole column.
-        start, stop = self.boxes.frame.searchsorted(np.array([first, last + 1], np.int32))
-        return self.boxes[start:stop]
+        return cls(boxes, table, in_track_order(boxes).astype(np.int32), np.cumsum(table.count) - table.count)
 
     def rows(self, tracks: np.ndarray) -> np.ndarray:
         """The rows of these tracklets in `table`."""
@@ -59,7 +54,7 @@ class Tracks:
         if not len(boxes):
             return boxes
         first, last = boxes.frame.min(), boxes.frame.max()
-        near = self.between(first, last)
+        near = self.boxes.between(first, last)
         rows = partners(boxes, near) if first == last else closest(boxes, near, SAME_OBJECT)
         return replace(boxes, track=np.append(near.track, np.int32(NONE))[rows])
 

@@ -90,6 +90,7 @@ class Workspace(QObject):
         jobs = self.findChildren(Job)
         if self._ending.isActive() and all(job.wait() if wait else not job.isRunning() for job in jobs):
             self._ending.stop()
+            self.labelling.finish()
             self.video.close()
             self.player.pictures.viewing.close()
             self.closed.emit()

@@ -5,8 +5,9 @@ from __future__ import annotations
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QWidget
 
+from workbench.core.words import clock
 from workbench.gui.keys import KeyMap
-from workbench.gui.state.player import SPEEDS, clock
+from workbench.gui.state.player import SPEEDS
 from workbench.gui.state.review import Tool
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.theme import set_icon

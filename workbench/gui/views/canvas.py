@@ -195,7 +195,7 @@ class Canvas(QWidget):
     def _draw_trails(self, painter: QPainter, frame: int) -> None:
         tracks = self._workspace.detections.tracks
         live = Boxes.join(s.box for s in self._review.shapes if s.look in (Look.DETECTION, Look.CORRECT))
-        recent = tracks.between(frame - round(_TRAIL_SECONDS * self._player.fps), frame)
+        recent = tracks.boxes.between(frame - round(_TRAIL_SECONDS * self._player.fps), frame)
         left, top, scale = self.view.placement()
         feet = (recent.xywh[:, :2] + recent.xywh[:, 2:] * (0.5, 1)) * scale + (left, top)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)

@@ -10,13 +10,14 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from workbench.core.boxes import Boxes
+from workbench.core.words import counted
 from workbench.gui.state.findings import Finding
 from workbench.gui.state.shapes import Look
 from workbench.gui.state.tracks import NO_TRACKS, Tracks
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.theme import icon
 from workbench.gui.views.painting import STYLES
-from workbench.gui.views.parts import claim_keys, column, counted, label
+from workbench.gui.views.parts import claim_keys, column, label
 from workbench.gui.views.tiles import TileGrid, film_round
 
 

@@ -10,11 +10,12 @@ import numpy as np
 from PySide6.QtWidgets import QWidget
 
 from workbench.core.boxes import NONE, Boxes
+from workbench.core.words import counted
 from workbench.gui.state.labelling import Labelling
 from workbench.gui.state.overview import Survey
 from workbench.gui.state.shapes import VERDICT_LOOKS, Look
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.views.parts import chooser, claim_keys, column, counted, label, row
+from workbench.gui.views.parts import chooser, claim_keys, column, label, row
 from workbench.gui.views.tiles import TileGrid, film_round
 from workbench.project.marks import Kind, Marks
 

@@ -10,6 +10,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QFrame, QProgressBar, QScrollArea, QWidget
 
 from workbench.adaptation.table import DEFAULT_METHOD
+from workbench.core.words import counted
 from workbench.gui.jobs import Job
 from workbench.gui.keys import KeyMap
 from workbench.gui.state.findings import Finding
@@ -21,7 +22,6 @@ from workbench.gui.views.parts import (
     chooser,
     claim_keys,
     column,
-    counted,
     framed,
     label,
     row,
@@ -162,7 +162,7 @@ class Panel(QWidget):
             (by_kind[Kind.REJECT], "false alarm", ""),
             (by_kind[Kind.OBJECT] - drawn, "correct", "correct"),
             (drawn, "drawn", "drawn"),
-            (by_kind[Kind.MISPLACED], "wrong box", "wrong boxes"),
+            (by_kind[Kind.MISPLACED], "wrong box", ""),
             (by_kind[Kind.PRUNED], "pruned frame", ""),
             (by_kind[Kind.COMPLETE], "full frame", ""),
         )

@@ -137,7 +137,3 @@ def claim_keys(event: QEvent, arrows_only: bool = False) -> bool:
             event.accept()
             return True
     return False
-
-
-def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"

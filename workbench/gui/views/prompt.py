@@ -5,11 +5,12 @@ from __future__ import annotations
 from PySide6.QtWidgets import QFrame, QPushButton
 
 from workbench.core.boxes import NONE
+from workbench.core.words import counted
 from workbench.gui.keys import KeyMap
 from workbench.gui.state.review import Tool
 from workbench.gui.state.shapes import Look
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.views.parts import button, counted, label, row, set_role
+from workbench.gui.views.parts import button, label, row, set_role
 
 _TOOL_HINTS = {
     Tool.PRUNE: "Click a false alarm to remove it. Drag round anything missed.",

@@ -20,9 +20,9 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QWidget
 
 from workbench.core.boxes import NONE, Boxes
+from workbench.core.words import clock
 from workbench.gui import theme
 from workbench.gui.state.overview import MOST_LANES, Survey
-from workbench.gui.state.player import clock
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.theme import colours, faded
 from workbench.gui.views.painting import fill_round, small_font

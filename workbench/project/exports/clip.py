@@ -13,7 +13,8 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.files import replacing
 from workbench.core.labels import Labels
 from workbench.core.progress import SILENT, Progress
-from workbench.project.exports.drawing import INK, Canvas, clock
+from workbench.core.words import clock
+from workbench.project.exports.drawing import INK, Canvas
 from workbench.video.base import Frame, Video
 from workbench.video.picture import resized
 
@@ -63,18 +64,14 @@ def _with_overlays(frames: Iterator[Frame], boxes: Boxes, labels: Labels, fps: f
     )
     for frame in frames:
         canvas, number = Canvas(frame.image), frame.number
-        for _, path in _between(boxes, number - round(_TRAIL_SECONDS * fps), number).by_track():
+        for _, path in boxes.between(number - round(_TRAIL_SECONDS * fps), number).by_track():
             if path.frame[-1] == number:
                 canvas.trail(path)
-        canvas.detections(_between(boxes, number, number))
-        canvas.rejected(_between(rejects, number, number))
-        canvas.confirmed(_between(objects, number, number))
-        canvas.caption(f"frame {number}  {clock(frame.time)}", [0, len(frame.image)], INK)
+        canvas.detections(boxes.between(number, number))
+        canvas.rejected(rejects.between(number, number))
+        canvas.confirmed(objects.between(number, number))
+        canvas.caption(f"frame {number}  {clock(frame.time, exact=True)}", [0, len(frame.image)], INK)
         yield frame
-
-
-def _between(ordered: Boxes, first: int, last: int) -> Boxes:
-    return ordered[slice(*np.searchsorted(ordered.frame, np.array([first, last + 1], np.int32)))]
 
 
 def _padded(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:

@@ -77,9 +77,3 @@ class Canvas:
 def _corners(boxes: Boxes) -> list[list[int]]:
     start = boxes.xywh[:, :2]
     return np.hstack([start, start + boxes.xywh[:, 2:]]).clip(-_FAR, _FAR).round().astype(int).tolist()
-
-
-def clock(seconds: float) -> str:
-    """Such as 0:01:02.500."""
-    minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
-    return f"{minutes // 60}:{minutes % 60:02d}:{milliseconds / 1000:06.3f}"

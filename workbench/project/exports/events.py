@@ -10,7 +10,7 @@ from workbench.core.boxes import NONE, Boxes
 from workbench.core.files import replacing
 from workbench.core.labels import Labels
 from workbench.core.pairs import touches
-from workbench.project.exports.drawing import clock
+from workbench.core.words import clock
 from workbench.tracking.tracklets import Tracklets
 from workbench.video.base import Video
 from workbench.video.chain import Chain
@@ -51,7 +51,8 @@ def export_events(
             table.writerow(
                 (
                     *(events.id[row], _as_text(object_name), _as_text(recording.path.name)),
-                    *(clock(start), clock(end), f"{start:.3f}", f"{end:.3f}", f"{end - start:.3f}"),
+                    *(clock(seconds, exact=True) for seconds in (start, end)),
+                    *(f"{seconds:.3f}" for seconds in (start, end, end - start)),
                     *(
                         first,
                         last,

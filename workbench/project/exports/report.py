@@ -13,9 +13,10 @@ import numpy as np
 from workbench.core.boxes import Boxes, group_rows
 from workbench.core.files import replacing
 from workbench.core.progress import SILENT, Progress
+from workbench.core.words import clock
 from workbench.evaluation.curve import Curve
 from workbench.evaluation.plot import plot_curves
-from workbench.project.exports.drawing import YELLOW, Canvas, clock
+from workbench.project.exports.drawing import YELLOW, Canvas
 from workbench.video.base import Video
 from workbench.video.picture import resized
 
@@ -103,7 +104,7 @@ def _changes(video: Video, changes: Mapping[str, Boxes], progress: Progress) -> 
             jpeg = b64encode(cv2.imencode(".jpg", _thumbnail(image, every.xywh[row]))[1].tobytes()).decode()
             figures[row] = (
                 f'<figure><img alt="A box on frame {number}" src="data:image/jpeg;base64,{jpeg}">'
-                f"<figcaption>frame {number}<br>{clock(time)}</figcaption></figure>"
+                f"<figcaption>frame {number}<br>{clock(time, exact=True)}</figcaption></figure>"
             )
     parts = ["<h2>What changed</h2>", _table((name, f"{len(boxes):,}") for name, boxes in changes.items())]
     for heading, boxes in shown.items():

@@ -11,8 +11,9 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.files import creating_folder
 from workbench.core.labels import Labels
 from workbench.core.progress import SILENT, Progress
+from workbench.core.words import counted
 from workbench.formats import coco, yolo
-from workbench.formats.annotations import Picture, counted, frame_name
+from workbench.formats.annotations import Picture, frame_name
 from workbench.formats.losses import fit
 from workbench.formats.table import FORMATS, from_labels
 from workbench.video.base import Video
