@@ -1,6 +1,7 @@
-"""Times every step through Python and the command line, on a small and a large input.
+"""Times every step through Python, the command line and the app, on a small and a large input.
 
-The window's own steps are in `responsiveness`. Its jobs are the ones timed here under Python.
+The small input is a scene that nothing was tuned on. The large one is that scene enlarged to 1080 rows and
+played to and fro, with a key frame every 250, as x264 does by default.
 """
 
 import os
@@ -10,13 +11,20 @@ import tempfile
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import cv2
 import numpy as np
+from PySide6.QtWidgets import QDialog
 
 from benchmarks.common import Scene, print_table
+from benchmarks.window_probe import Probe, probing
+from tests.support.clips import write_clip
 from workbench.adaptation.table import METHODS
+from workbench.core.boxes import Boxes
+from workbench.core.files import replacing
 from workbench.core.labels import Labels
 from workbench.formats import table
 from workbench.project import edits, jobs
@@ -28,88 +36,184 @@ from workbench.project.store import Project
 from workbench.project.tracklets import tracklets
 from workbench.video.open import open_video
 
-EXPORTED = ("a.detector", "labels.txt", "events.csv", "clip.mp4", "report.html", "set")
-Step = tuple[str, Callable[[], object], str]  # its name, in Python, and on the command line
+PASSES = 10
+FRONTS = ("Python", "CLI", "app")
+# The name of each file, and the start of its title in the app's dialog.
+EXPORTED = {
+    "a.detector": "The detector",
+    "labels.txt": "Labels: MOT",
+    "events.csv": "Events",
+    "clip.mp4": "A clip",
+    "report.html": "A report",
+    "set": "A YOLO training set",
+}
+Steps = Iterator[tuple[str, Callable[[], object]]]
+
+
+@dataclass(frozen=True)
+class Trip:
+    """One input's way through the product. Every front starts with no project."""
+
+    folder: Path
+    clip: Path
+    source: Source
+    methods: list[str]  # the last one's detector is exported
+    threads: int
+
+    def new_project(self) -> Project:
+        project = Project.open(self.clip)
+        project.change_settings(source=self.source)
+        return project
+
+    def places(self, frame_count: int) -> list[int]:
+        return np.random.default_rng(0).integers(1, frame_count, 20).tolist()
 
 
 def add_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--scenes", nargs="+", default=["pets-other-time", "mall-moving"])
-    parser.add_argument("--methods", nargs="+", default=list(METHODS), choices=list(METHODS))
-    parser.add_argument("--no-cli", action="store_true", help="time Python alone")
+    parser.add_argument("--scenes", nargs=1, default=["pets-other-time"])
+    parser.add_argument("--sizes", nargs="+", default=["small", "large"], choices=["small", "large"])
+    parser.add_argument("--methods", nargs="+", default=list(METHODS)[::-1], choices=list(METHODS))
 
 
 def run(options: Namespace) -> None:
-    columns = []
-    for name in options.scenes:
-        with tempfile.TemporaryDirectory() as folder:
-            os.environ["WORKBENCH_DATA"] = folder
-            times = {}
-            for step, work, line in _steps(Scene.of(options, name), Path(folder), options):
-                command = [sys.executable, "-m", "workbench", *line.split()]
-                shell = partial(subprocess.run, command, cwd=folder, check=True, capture_output=True)
-                times[step] = _seconds(work), _seconds(shell) if line and not options.no_cli else "-"
-                print(name, step, times[step], file=sys.stderr)
-            columns.append(times)
-    heading = ("Seconds", *(f"{name}, {front}" for name in options.scenes for front in ("Python", "CLI")))
-    print_table(
-        [heading, *((step, *(cell for times in columns for cell in times[step])) for step in columns[0])]
-    )
-    print(
-        "Python starts from the detections that the step before it stored. Each command starts from nothing."
-    )
+    scene, columns = Scene.of(options, options.scenes[0]), {}
+    jobs.track(scene.cascade(), scene.video, range(1, 9))  # loads the kernels
+    for size in options.sizes:
+        clip, truth, scale = _enlarged(scene) if size == "large" else (scene.video.path, scene.truth, 1)
+        with tempfile.TemporaryDirectory() as name:
+            folder, frames = Path(name), sorted(truth.complete)
+            table.write_labels(folder / "truth.txt", truth)
+            table.write_labels(folder / "some.txt", truth.on(frames[5 :: len(frames) // 8]))
+            source = Source(min_height=scene.min_height * scale)
+            trip = Trip(folder, clip.resolve(), source, options.methods, options.threads)
+            for front, steps in zip(FRONTS, (_in_python, _on_the_command_line, _in_the_app), strict=True):
+                os.environ["WORKBENCH_DATA"] = str(folder / front)
+                times = columns[f"{size.capitalize()}: {front}"] = {}
+                for step, work in steps(trip):
+                    started = time.perf_counter()
+                    work()
+                    times[step] = f"{time.perf_counter() - started:.2f}"
+                    print(size, front, step, times[step], file=sys.stderr)
+    names = next(iter(columns.values()))
+    rows = ((step, *(times.get(step, "") for times in columns.values())) for step in names)
+    print_table([("Seconds", *columns), *rows])
 
 
-def _steps(scene: Scene, folder: Path, options: Namespace) -> Iterator[Step]:
-    clip, threads = folder / scene.video.path.name, options.threads
-    clip.write_bytes(scene.video.path.read_bytes())
-    base, video, frames = scene.cascade(), scene.video, scene.video.numbers
-    labelled = frames[5 :: len(frames) // 8]
-    table.write_labels(folder / "truth.txt", scene.truth)
-    table.write_labels(folder / "some.txt", some := scene.truth.on(labelled))
-    source = f"{clip.name} --min-height {scene.min_height} --threads {threads}"
-    jobs.track(base, video, range(1, 9))  # loads the kernels
+def _enlarged(scene: Scene) -> tuple[Path, Labels, float]:
+    there = list(scene.video.numbers)
+    shown, scale = (there + there[::-1]) * (PASSES // 2), 1080 / scene.video.size[1]
+    path = scene.cache / f"{scene.name}-enlarged.mp4"
+    if not path.is_file():
+        images = [cv2.resize(frame.image, None, fx=scale, fy=scale) for frame in scene.video.frames()]
+        with replacing(path) as draft:
+            settings = {"crf": "23", "x264-params": "keyint=250:scenecut=0"}
+            write_clip(
+                draft, (images[number - 1] for number in shown), round(scene.video.fps), options=settings
+            )
 
-    yield "Open, and count frames", lambda: open_video(clip).frame_count, f"info {clip.name}"
-    places = np.random.default_rng(0).choice(frames, 20).tolist()
-    yield "Seek 20 times", lambda: [video.read(number) for number in places], ""
-    yield "Decode all", lambda: sum(1 for _ in video.frames()), ""
-    with Project.open(clip) as project:
-        project.change_settings(source=Source(min_height=scene.min_height))
+    def moved(boxes: Boxes) -> Boxes:
+        boxes = boxes.with_columns(xywh=boxes.xywh * scale)
+        return Boxes.join(boxes.on(old).with_columns(frame=new) for new, old in enumerate(shown, 1))
+
+    every = frozenset(range(1, len(shown) + 1))
+    return path, Labels(moved(scene.truth.objects), ignored=moved(scene.truth.ignored), complete=every), scale
+
+
+def _in_python(trip: Trip) -> Steps:
+    """Each step starts from the detections that were stored before it."""
+    folder, base, video = trip.folder, trip.source.open(), open_video(trip.clip)
+    yield "Open", lambda: open_video(trip.clip).frame_count
+    yield "Seek 20 times", lambda: [video.read(number) for number in trip.places(video.frame_count)]
+    yield "Decode", lambda: sum(1 for _ in video.frames())
+    with trip.new_project() as project:
         project.save_as(folder / "p.workbench")
         store = DetectionStore(project, base, video)
-        yield "Detect", lambda: store.detect(frames, threads), f"detect {source} --all -o all.txt"
-        yield "Track", lambda: tracklets(store.boxes, video), f"track {source} -o tracks.txt"
+        yield "Detect", lambda: store.detect(video.numbers, trip.threads)
+        yield "Track", lambda: tracklets(store.boxes, video)
         table.write_detections(folder / "all.txt", store.boxes)
         yield (
-            "Evaluate",
-            lambda: jobs.evaluate(folder / "all.txt", folder / "truth.txt"),
-            "evaluate all.txt truth.txt",
+            "Import labels",
+            lambda: project.do(edits.import_labels, table.read_truth(folder / "some.txt"), ""),
         )
-        yield (
-            "Convert",
-            lambda: table.convert(folder / "truth.txt", folder / "t.xml"),
-            "convert truth.txt t.xml",
-        )
-        yield (
-            "Import",
-            lambda: project.do(edits.import_labels, table.read_truth(folder / "some.txt"), "labels"),
-            "",
-        )
+        yield "Evaluate", lambda: jobs.evaluate(folder / "all.txt", folder / "truth.txt")
+        yield "Convert labels", lambda: table.convert(folder / "truth.txt", folder / "t.xml")
 
-        def adapt(method: str, labels: Labels) -> None:
-            result = Adapter(video, base, store.detect, threads=threads).adapt(labels, method=method)
+        def adapt(method: str) -> None:
+            adapter = Adapter(video, base, store.detect, threads=trip.threads)
+            result = adapter.adapt(project.marks.labels, method=method)
             project.change_settings(run=project.runs.add(result, project.clicks).id)
 
-        for method in options.methods:
-            line = f"adapt {source} --method {method} --truth some.txt -o m.detector"
-            yield f"Adapt, guarded: {method}", partial(adapt, method, some), line
+        for method in trip.methods:
+            yield f"Adapt: {method}", partial(adapt, method)
         for name in EXPORTED:
-            line = f"export p.workbench cli-{name} --threads {threads}"
-            yield f"Export {name}", partial(export, project, folder / name, threads=threads), line
-    yield "Reopen the project", lambda: Project.open(folder / "p.workbench").close(), "info p.workbench"
+            yield f"Export {name}", partial(export, project, folder / name, threads=trip.threads)
+    yield "Reopen", lambda: Project.open(folder / "p.workbench").close()
 
 
-def _seconds(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
+def _on_the_command_line(trip: Trip) -> Steps:
+    """Each command starts from nothing, but `export` and `info` from the project that Python left."""
+    threads = ["--threads", trip.threads]
+    source = [trip.clip, "--min-height", trip.source.min_height, *threads]
+    adapt = ["adapt", *source, "--truth", "some.txt", "-o", "m.detector", "--method"]
+    lines = {
+        "Open": ["info", trip.clip],
+        "Detect": ["detect", *source, "--all", "-o", "all.txt"],
+        "Track": ["track", *source, "-o", "tracks.txt"],
+        "Evaluate": ["evaluate", "all.txt", "truth.txt"],
+        "Convert labels": ["convert", "truth.txt", "t.xml"],
+        **{f"Adapt: {method}": [*adapt, method] for method in trip.methods},
+        **{f"Export {name}": ["export", "p.workbench", f"cli-{name}", *threads] for name in EXPORTED},
+        "Reopen": ["info", "p.workbench"],
+    }
+    for step, words in lines.items():
+        command = [sys.executable, "-m", "workbench", *map(str, words)]
+        yield step, partial(subprocess.run, command, cwd=trip.folder, check=True, capture_output=True)
+
+
+def _in_the_app(trip: Trip) -> Steps:
+    """No step waits for the work that the one before left running, as a user would not."""
+    trip.new_project().close()
+    with probing() as probe:
+        yield "Open", partial(probe.open, trip.clip)
+        workspace = probe.page.workspace
+        detections, learning, player = workspace.detections, workspace.learning, workspace.player
+        learning.set_automatic(False)
+        yield "Detect", partial(probe.until, lambda: detections.before and detections.before.finished)
+        yield "Track", probe.settle
+        places = trip.places(player.frame_count)
+        yield "Seek 20 times", lambda: [probe.to_frame(partial(player.show, number)) for number in places]
+        yield "Import labels", partial(_import, probe, trip.folder / "some.txt")
+        yield "Evaluate", partial(probe.until, lambda: learning.curves.before)
+
+        def adapt(method: str) -> None:
+            learning.set_method(method)
+            learning.adapt()
+            probe.until(lambda: not learning.job.pending)
+
+        for method in trip.methods:
+            yield f"Adapt: {method}", partial(adapt, method)
+        for name, title in EXPORTED.items():
+            yield f"Export {name}", partial(_export, probe, title, trip.folder / f"app-{name}")
+        yield "Reopen", partial(probe.open, trip.clip)
+
+
+def _dialog(probe: Probe, command: str) -> QDialog:
+    probe.window.keys[command].trigger()
+    return next(dialog for dialog in probe.window.findChildren(QDialog) if dialog.isVisible())
+
+
+def _import(probe: Probe, path: Path) -> None:
+    dialog = _dialog(probe, "import_labels")
+    dialog.file.set_path(path)
+    dialog.accept()
+    probe.until(lambda: len(probe.page.workspace.labelling.marks))
+
+
+def _export(probe: Probe, title: str, path: Path) -> None:
+    dialog = _dialog(probe, "export_detector")
+    titles = map(dialog.what.itemText, range(dialog.what.count()))
+    dialog.what.setCurrentText(next(each for each in titles if each.startswith(title)))
+    dialog.target.set_path(path)
+    dialog.accept()
+    probe.until(lambda: not probe.page.workspace.files.busy)
+    assert path.exists(), probe.window.banner.text.text()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.support.scenes import Yard, candidates, posts, scripted, truth, walkers
-from workbench.adaptation.method import NothingToLearn
+from workbench.adaptation.method import LASTING, NothingToLearn
 from workbench.adaptation.table import METHODS
 from workbench.core.boxes import Boxes
 from workbench.core.errors import Cancelled, WorkbenchError
@@ -133,6 +133,21 @@ def test_one_more_verdict_reuses_the_memo_and_is_previewed_before_the_trial(adap
     assert first[0].memo is second[0].memo is not second[1].memo
     assert [(preview.comparison.after.ap, preview.hearing) for preview in previews] == [(1, None)]
     assert adapt(BETTER, checks(40), adapter, seed=1)[1][0].memo is not first[0].memo
+
+
+def test_a_verdict_on_long_footage_keeps_lasting_work_unless_its_frames_are_set_aside(adapt):
+    adapter = Adapter(Yard(4000), RecordedDetector.of(candidates(4000)))
+    _, first = adapt(BETTER, None, adapter)
+    for evidence in first:
+        evidence.memo.update({LASTING + "frames": set(evidence.frames), "passing": 1})
+    unseen = min(set(range(1000, 2000)) - set(first[0].frames))
+    _, second = adapt(BETTER, Labels(rejects=posts(4000).on(unseen)), adapter)
+    assert unseen in second[0].frames
+    for evidence in second:
+        assert list(evidence.memo) == [LASTING + "frames"]
+        assert evidence.memo[LASTING + "frames"] < set(evidence.frames)
+    _, third = adapt(BETTER, None, adapter, withheld=[first[1].frames[60]])
+    assert [evidence.memo for evidence in third] == [{}, {}]
 
 
 def test_progress_only_rises_and_can_be_cancelled(adapt):

@@ -232,3 +232,24 @@ def test_a_long_files_index_is_kept_until_the_file_changes(tmp_path, monkeypatch
     stored.write_bytes(stored.read_bytes()[:100])
     assert open_video(path).frame_count == 45
     assert open_video(numbered_clip(path, 20)).frame_count == 20
+
+
+def test_a_quick_frame_is_the_nearest_key(tmp_path):
+    video = open_video(numbered_clip(tmp_path / "keys.mp4", count=30))
+    assert [video.quick_frame_near(number) for number in (1, 4, 8, 13, 30)] == [1, 1, 11, 11, 21]
+
+
+@pytest.mark.parametrize("packets", range(0, 9, 2))
+@pytest.mark.parametrize("then", [12, 20, 21])
+def test_a_cancelled_seek_leaves_every_frame_right(tmp_path, packets, then, monkeypatch):
+    video, allowed = open_video(numbered_clip(tmp_path / "keys.mp4", count=30)), iter(range(packets))
+
+    def checkpoint():
+        if next(allowed, None) is None:
+            raise Cancelled
+
+    with monkeypatch.context() as patch:
+        patch.setattr("workbench.video.reader.checkpoint", checkpoint)
+        with pytest.raises(Cancelled):
+            video.read(20)
+    assert (number_shown(video.read(then).image), video.damage) == (then, ())

@@ -60,10 +60,12 @@ class Trial:
     watched: list[int]  # the held frames that the guard tracks through
 
     @classmethod
-    def of(cls, frames: Sequence[int], labels: Labels, confident: Boxes, fps: float) -> Trial:
+    def of(
+        cls, frames: Sequence[int], labels: Labels, confident: Boxes, fps: float, earlier: Trial | None = None
+    ) -> Trial:
         """Holds back a third of the time, placed so that both sides get labels and things that move.
 
-        The last third is tried first, so the split seldom shifts as verdicts come in.
+        The `earlier` split is tried first and then the last third, so it seldom shifts as verdicts come in.
         """
         numbers, length = np.asarray(frames), len(frames) // 3
         later = confident.with_columns(frame=confident.frame - max(1, round(MARGIN_SECONDS * fps)))
@@ -75,16 +77,22 @@ class Trial:
             if len(places) > 1:
                 starts += [places[2 * len(places) // 3], places[(len(places) - 1) // 3] + 1 - length]
 
-        def fair(places: np.ndarray, start: int) -> bool:
-            return len(places) > 0 and bool(
-                0.15 <= np.mean((places >= start) & (places < start + length)) <= 0.55
-            )
+        choices = [(start, start + length) for start in starts]
+        if earlier and earlier.held:
+            start, stop = np.searchsorted(numbers, [earlier.held[0], earlier.held[-1] + 1]).tolist()
+            choices = [(start, stop)] * (0.6 * length < stop - start < 1.5 * length) + choices
 
-        start = max(starts, key=lambda start: (fair(labelled, start), fair(busy, start)))
-        held = numbers[max(start, 0) : start + length]
+        def fair(places: np.ndarray, start: int, stop: int) -> bool:
+            return len(places) > 0 and bool(0.15 <= np.mean((places >= start) & (places < stop)) <= 0.55)
+
+        start, stop = max(choices, key=lambda choice: (fair(labelled, *choice), fair(busy, *choice)))
+        held = numbers[max(start, 0) : stop].tolist()
         margin = min(round(MARGIN_SECONDS * fps), length // 4)
         apart = (numbers < held[0] - margin) | (numbers > held[-1] + margin) if length else numbers > 0
-        return cls(numbers[apart].tolist(), held.tolist(), _busiest(held.tolist(), moving))
+        stays = earlier and earlier.held and set(held).issuperset(earlier.held)
+        return cls(
+            numbers[apart].tolist(), held, earlier.watched if earlier and stays else _busiest(held, moving)
+        )
 
     def teaching(self, labels: Labels, spread: Labels) -> Labels:
         """A verdict that is held back does not teach through its spread either."""

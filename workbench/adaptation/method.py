@@ -14,6 +14,8 @@ from workbench.core.progress import Progress
 from workbench.detectors.base import Detector
 from workbench.video.base import Video
 
+LASTING = "lasting/"
+
 
 class NothingToLearn(Exception):
     """The footage and labels give this method too little. The message says why, as a sentence."""
@@ -33,6 +35,7 @@ class Evidence:
     threads: int = 1
     # Work that does not depend on the labels, kept by the caller from one run to the next for as long
     # as the video, spans, base, teacher and seed stay the same. Each user of it picks its own keys.
+    # Those that start with LASTING are also kept when the spans grow round a new label.
     memo: dict[str, Any] = field(default_factory=dict, compare=False)
 
     @property

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from workbench.adaptation.method import Evidence
+from workbench.adaptation.method import LASTING, Evidence
 from workbench.core.boxes import NONE, Boxes, group_rows
 from workbench.core.progress import Progress
 
@@ -67,7 +67,7 @@ def measure(
     progress: Progress,
 ) -> np.ndarray:
     """`of_boxes(image, xywh)` for one box or more, reading only the frames that are new under that name."""
-    cache: dict[tuple[float, ...], np.ndarray] = evidence.memo.setdefault(name, {})
+    cache: dict[tuple[float, ...], np.ndarray] = evidence.memo.setdefault(LASTING + name, {})
     if len(cache) > _MAX_CACHED:
         cache.clear()
     keys = list(zip(boxes.frame.tolist(), *boxes.xywh.T.tolist(), strict=True))

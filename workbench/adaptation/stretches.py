@@ -35,9 +35,15 @@ class Sample:
         length = _UNIT * int(np.clip(round(STRETCH_SECONDS * video.fps / _UNIT), 1, 3))
         wanted = round(min(MOST, WHOLE * (len(footage) / WHOLE) ** 0.1) / length)
         starts = evenly(footage[::length], _LOOKS_PER_STRETCH * wanted)
-        activity = _activity(
-            video, [min(start + length // 2, footage[-1]) for start in starts], threads, progress
-        )
+        middles = [min(start + length // 2, footage[-1]) for start in starts]
+        looks = [
+            quick
+            if (quick := video.quick_frame_near(middle)) in footage and abs(quick - middle) <= length
+            else middle
+            for middle in middles
+        ]
+        # Two stretches that shared a frame would both seem still.
+        activity = _activity(video, looks if len(set(looks)) == len(looks) else middles, threads, progress)
         # Half cover the whole time, so that every light is seen. The rest go where most is happening.
         chosen = [
             part[activity[part].argmax()] for part in np.array_split(np.arange(len(starts)), wanted // 2)

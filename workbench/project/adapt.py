@@ -148,8 +148,9 @@ class _Job:
         if comparison:
             self.preview(result)
         base, video, found = self.workings.base, self.workings.video, self.workings.found
-        trial = Trial.of(
-            self.frames, self.labels, found.on(self.frames).above(base.card.threshold), video.fps
+        confident = found.on(self.frames).above(base.card.threshold)
+        trial = self.workings.trial = Trial.of(
+            self.frames, self.labels, confident, video.fps, self.workings.trial
         )
         held = scorable(self.labels.on(trial.held))
         held = held.on(evenly(held.frames(), MOST_HEARD))

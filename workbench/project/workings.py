@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any
 
-from workbench.adaptation.evidence_split import away_from, runs_of
-from workbench.adaptation.method import Evidence
+from workbench.adaptation.evidence_split import Trial, away_from, runs_of
+from workbench.adaptation.method import LASTING, Evidence
 from workbench.adaptation.stretches import Sample
 from workbench.core.boxes import Boxes
 from workbench.core.labels import Labels
@@ -56,7 +56,8 @@ class Workings:
         self.teacher = Found(partial(self._detect, teacher, video), threads) if teacher else None
         self._replays: dict[str, Replay] = {}
         self._sample: Sample | None = None
-        self._memos: dict[str, tuple[object, dict[str, Any]]] = {}
+        self._memos: dict[str, tuple[list[int], int, dict[str, Any]]] = {}
+        self.trial: Trial | None = None  # the last one, which the next keeps to if it can
 
     @property
     def footage(self) -> range:
@@ -78,12 +79,15 @@ class Workings:
         return progress
 
     def evidence(self, role: str, frames: list[int], labels: Labels, seed: int) -> Evidence:
-        """Each role keeps a memo of its own, for as long as its frames and seed stay the same."""
+        """Each role keeps a memo of its own, which never holds work on frames that it may no longer see."""
         spans = runs_of(frames)
-        if role not in self._memos or self._memos[role][0] != (spans, seed):
-            self._memos[role] = (spans, seed), {}
+        earlier_frames, earlier_seed, memo = self._memos.get(role, ([], seed, {}))
+        if (earlier_frames, earlier_seed) != (frames, seed):
+            has_grown = earlier_seed == seed and set(frames).issuperset(earlier_frames)
+            memo = {key: work for key, work in memo.items() if has_grown and key.startswith(LASTING)}
+        self._memos[role] = frames, seed, memo
         teacher = self.teacher.on(frames) if self.teacher else None
-        found, memo = self.found.on(frames), self._memos[role][1]
+        found = self.found.on(frames)
         return Evidence(self.video, spans, self.base, found, labels, teacher, seed, self.threads, memo)
 
     def run(self, role: str, detector: Detector, frames: Collection[int], progress: Progress) -> Boxes:

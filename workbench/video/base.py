@@ -50,6 +50,10 @@ class Video(ABC):
         """The same frames and index, with decoders of its own, which other work does not move."""
         return self
 
+    def quick_frame_near(self, number: int) -> int:
+        """A frame near that one that takes little decoding to reach."""
+        return number
+
     def frame_size(self, number: int) -> tuple[int, int]:
         """Width and height, without decoding the frame."""
         return self.size

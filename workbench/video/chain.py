@@ -47,6 +47,10 @@ class Chain(Video):
     def for_viewing(self, threads: int) -> Video:
         return Chain([video.for_viewing(threads) for video in self.videos])
 
+    def quick_frame_near(self, number: int) -> int:
+        recording, own = self.locate(number)
+        return self.offsets[recording] + self.videos[recording].quick_frame_near(own)
+
     def frame_size(self, number: int) -> tuple[int, int]:
         recording, own = self.locate(number)
         return self.videos[recording].frame_size(own)

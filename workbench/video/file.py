@@ -79,6 +79,16 @@ class VideoFile(Video):
             raise self._no_frame(number)
         return self._index.times[number - 1]
 
+    def quick_frame_near(self, number: int) -> int:
+        self.time(number)
+        index, group = self._index, self._index.group_of_frame(number)
+        keys = (
+            index.numbers[key.packet]
+            for key in index.keys[group : group + 2]
+            if key.packet < len(index.numbers)
+        )
+        return min((key for key in keys if key > 0), key=lambda key: abs(key - number), default=number)
+
     def frames(self, numbers: Iterable[int] | None = None) -> Iterator[Frame]:
         reader = None
         try:

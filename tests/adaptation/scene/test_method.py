@@ -57,6 +57,20 @@ def test_someone_who_stands_still_throughout_is_found_until_they_leave_or_are_re
     assert not finds_spot(as_a_statue, later)
 
 
+def test_a_verdict_on_frames_beyond_those_studied_pulls_without_a_new_study():
+    base, video, memo = RecordedDetector.of(candidates()), Yard(), {}
+
+    def adapted_on(spans, labels):
+        found = Boxes.join(base.boxes.on(span) for span in spans)
+        return adapted(Evidence(video, spans, base, found, labels, memo=memo))
+
+    first = adapted_on((range(51, 121),), Labels())
+    second = adapted_on((range(1, 21), range(51, 121)), Labels(rejects=posts()[5]))
+    assert second.observer is first.observer
+    assert len(second.verdicts.xywh) > len(first.verdicts.xywh) == 0
+    assert iou(second.verdicts.xywh, np.array([POST])).min() > 0.8
+
+
 def test_one_slip_does_not_lose_a_walker(evidence, scene):
     slip = evidence.detections.best_first()[0]
     found = detect_frames(

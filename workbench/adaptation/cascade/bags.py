@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from workbench.adaptation.method import Evidence
+from workbench.adaptation.method import LASTING, Evidence
 from workbench.adaptation.sampling import jittered, measure
 from workbench.core.boxes import Boxes, group_rows, with_aspect
 from workbench.core.overlap import iou
@@ -100,7 +100,7 @@ class _Scan(NamedTuple):
 
 def _scans(evidence: Evidence, frames: list[int], progress: Progress) -> dict[int, _Scan]:
     base = cascade_of(evidence)
-    scans: dict[int, _Scan] = evidence.memo.setdefault("cascade/scans", {})
+    scans: dict[int, _Scan] = evidence.memo.setdefault(LASTING + "cascade/scans", {})
     if len(scans) > _MAX_SCANS:
         scans.clear()
     for frame in evidence.video.frames(progress.over([number for number in frames if number not in scans])):

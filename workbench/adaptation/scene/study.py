@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from workbench.adaptation.method import Evidence, NothingToLearn, Settings
+from workbench.adaptation.method import LASTING, Evidence, NothingToLearn, Settings
 from workbench.adaptation.scene.annotate import SAME_BOX, annotate
 from workbench.adaptation.scene.fit import fit_boxes, fit_trees, gather
 from workbench.adaptation.scene.fixtures import find_fixtures
 from workbench.adaptation.scene.survey import Survey, survey
 from workbench.core.boxes import Boxes
 from workbench.core.labels import Labels
-from workbench.core.pairs import nearest
+from workbench.core.pairs import closest, nearest
 from workbench.core.progress import Progress
 from workbench.detectors.cascade.detector import FLOOR, CascadeDetector
 from workbench.detectors.cascade.window import Window, usual_aspect
@@ -23,6 +23,7 @@ from workbench.detectors.scene.scale import ScoreScale
 from workbench.detectors.scene.verdicts import looks_of
 from workbench.tracking.tracker import track
 
+_KEY = LASTING + "scene"
 _WORTH_TRACKING = -3.0  # logit
 _OWN_SAY, _TAUGHT_SAY = 0.5, 0.7  # trees that learned from the cascade's own boxes repeat its mistakes
 
@@ -35,7 +36,8 @@ class Study:
     observer: Observer
     helper: CascadeDetector | None
     scale: ScoreScale
-    tracked: Boxes  # the base's candidates, scored in logits
+    spans: tuple[range, ...]
+    tracked: Boxes  # the base's candidates on them, scored in logits
     looks: dict[int, np.ndarray]  # by row of `tracked`, for the frames that have been read
 
     def still_serves(self, labels: Labels) -> bool:
@@ -58,10 +60,21 @@ class Study:
 
 
 def study(evidence: Evidence, settings: Settings, progress: Progress) -> Study:
-    kept = evidence.memo.get("scene")
+    kept = evidence.memo.get(_KEY)
+    if kept and kept.spans != evidence.spans:
+        kept = _extended(kept, evidence, progress)
     if not (kept and kept.still_serves(evidence.labels)):
-        evidence.memo["scene"] = kept = _study(evidence, progress)
+        kept = _study(evidence, progress)
+    evidence.memo[_KEY] = kept
     return kept
+
+
+def _extended(kept: Study, evidence: Evidence, progress: Progress) -> Study:
+    """With the tracklets of more frames, so that verdicts there can pull too."""
+    tracked = _tracked(evidence, evidence.detections, kept.scale, progress)
+    rows = closest(kept.tracked[list(kept.looks)], tracked, 0.999).tolist()
+    looks = dict(zip(rows, kept.looks.values(), strict=True))
+    return replace(kept, spans=evidence.spans, tracked=tracked, looks=looks)
 
 
 def _study(evidence: Evidence, progress: Progress) -> Study:
@@ -117,7 +130,7 @@ def _study(evidence: Evidence, progress: Progress) -> Study:
         fixtures,
         busiest,
     )
-    return Study(labels, observer, helper, scale, tracked, looks)
+    return Study(labels, observer, helper, scale, evidence.spans, tracked, looks)
 
 
 def _tracked(evidence: Evidence, found: Boxes, scale: ScoreScale, progress: Progress) -> Boxes:

@@ -112,7 +112,7 @@ class Detections(QObject):
         self._fill()
 
     def rest(self, resting: bool) -> None:
-        """Adaptation detects what it needs itself, on every core."""
+        """Adapting and exporting detect what they need themselves, on every core."""
         if resting != self._resting:
             self._resting = resting
             self._fill()

@@ -145,7 +145,6 @@ class Learning(QObject):
         self.job.submit(work, self._adapted, "Adapting")
 
     def _job_changed(self) -> None:
-        self._detections.rest(self.job.busy)
         if self._preview and not self.job.busy:
             self._preview = None
             self.changed.emit()

@@ -49,6 +49,8 @@ class Workspace(QObject):
         self._ending.timeout.connect(self.finish_closing)
         self.detections.threshold_changed.connect(self._keeping.start)
         self.player.moved.connect(self._keeping.start)
+        for heavy in (self.learning.job, self.files):
+            heavy.changed.connect(self._share_cores)
         self.labelling.failed.connect(self.failed)
         self.labelling.edited.connect(self.told)
         self.review.hinted.connect(self.told)
@@ -72,6 +74,9 @@ class Workspace(QObject):
             return
         self.detections.load()
         self.indexing.submit(self.video.index, self._counted, "Counting frames")
+
+    def _share_cores(self) -> None:
+        self.detections.rest(self.learning.job.busy or self.files.busy)
 
     def _counted(self, _: None) -> None:
         self.player.set_frame_count(self.video.frame_count)
