@@ -236,6 +236,7 @@ def test_a_long_files_index_is_kept_until_the_file_changes(tmp_path, monkeypatch
 
 def test_a_quick_frame_is_the_nearest_key(tmp_path):
     video = open_video(numbered_clip(tmp_path / "keys.mp4", count=30))
+    video.index()
     assert [video.quick_frame_near(number) for number in (1, 4, 8, 13, 30)] == [1, 1, 11, 11, 21]
 
 

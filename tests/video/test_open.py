@@ -1,5 +1,7 @@
 import socket
 import struct
+import subprocess
+import sys
 import wave
 
 import numpy as np
@@ -145,3 +147,15 @@ def test_moved_footage_is_found_and_changed_footage_is_not(tmp_path):
         file = moved / "2.png" if moved.is_dir() else moved
         file.write_bytes(file.read_bytes()[:-1] + b"?")
         assert find_moved(path.name, known, [tmp_path]) is None
+
+
+def test_long_use_beside_qt_does_not_abort_python():
+    """Each conversion takes a reference from None, and each import has Qt look at what is left."""
+    script = """
+import PySide6.QtCore, av, workbench.video.open
+picture, scaler = av.VideoFrame(16, 16, "bgr24"), av.video.reformatter.VideoReformatter()
+for _ in range(100_000):
+    scaler.reformat(picture, format="gray", threads=1)
+    import os
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True).stderr == b""

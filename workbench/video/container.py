@@ -14,6 +14,9 @@ from av.stream import Disposition
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.images import MAX_PIXELS
+from workbench.video.immortal import protect_constants
+
+protect_constants()
 
 # Playlists and devices would open whatever they name, and the last row shows any text file as a video.
 _REFUSED_FORMATS = {
