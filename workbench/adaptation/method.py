@@ -38,6 +38,9 @@ class Evidence:
     # Those that start with LASTING are also kept when the spans grow round a new label.
     memo: dict[str, Any] = field(default_factory=dict, compare=False)
 
+    # What was measured on a picture holds whatever the spans and the seed, so the guard's trial shares it.
+    measured: dict[tuple[str, Detector], Any] = field(default_factory=dict, compare=False)
+
     @property
     def frames(self) -> list[int]:
         return [number for span in self.spans for number in span]

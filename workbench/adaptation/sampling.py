@@ -8,9 +8,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from workbench.adaptation.method import LASTING, Evidence
+from workbench.adaptation.method import Evidence
 from workbench.core.boxes import NONE, Boxes, group_rows
 from workbench.core.progress import Progress
+from workbench.detectors.run import map_frames
 
 # Past this the cache starts again, so that a long session of verdicts cannot fill the memory.
 _MAX_CACHED = 40_000
@@ -67,7 +68,7 @@ def measure(
     progress: Progress,
 ) -> np.ndarray:
     """`of_boxes(image, xywh)` for one box or more, reading only the frames that are new under that name."""
-    cache: dict[tuple[float, ...], np.ndarray] = evidence.memo.setdefault(LASTING + name, {})
+    cache: dict[tuple[float, ...], np.ndarray] = evidence.measured.setdefault((name, evidence.base), {})
     if len(cache) > _MAX_CACHED:
         cache.clear()
     keys = list(zip(boxes.frame.tolist(), *boxes.xywh.T.tolist(), strict=True))
@@ -75,7 +76,13 @@ def measure(
         [row for key, row in dict(zip(keys, range(len(keys)), strict=True)).items() if key not in cache], int
     )
     rows = dict(group_rows(boxes.frame[new]))
-    for frame in evidence.video.frames(progress.over(rows)):
-        here = new[rows[frame.number]]
-        cache.update(zip((keys[row] for row in here), of_boxes(frame.image, boxes.xywh[here]), strict=True))
+    found = map_frames(
+        lambda frame: of_boxes(frame.image, boxes.xywh[new[rows[frame.number]]]),
+        evidence.video,
+        rows,
+        evidence.threads,
+        progress,
+    )
+    for number, values in found.items():
+        cache.update(zip((keys[row] for row in new[rows[number]]), values, strict=True))
     return np.array([cache[key] for key in keys])

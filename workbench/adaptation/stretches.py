@@ -10,14 +10,15 @@ import numpy as np
 
 from workbench.adaptation.evidence_split import evenly
 from workbench.core.progress import SILENT, Progress
-from workbench.core.threads import thread_map
-from workbench.video.base import Video
+from workbench.detectors.run import map_frames
+from workbench.video.base import Frame, Video
 
 WHOLE = 800  # footage of up to this many frames is used whole
 MOST = 1500
 STRETCH_SECONDS = 4
 _UNIT = 50  # stretches start and end where stored blocks of detections do
 _LOOKS_PER_STRETCH = 6
+_NEAR_ENOUGH = 150  # frames from a stretch, for a look that is quicker to decode
 _THUMBNAIL = (160, 120)
 _CHANGE = 20  # grey levels
 
@@ -36,14 +37,15 @@ class Sample:
         wanted = round(min(MOST, WHOLE * (len(footage) / WHOLE) ** 0.1) / length)
         starts = evenly(footage[::length], _LOOKS_PER_STRETCH * wanted)
         middles = [min(start + length // 2, footage[-1]) for start in starts]
+        quick = [video.quick_frame_near(middle) for middle in middles]
         looks = [
-            quick
-            if (quick := video.quick_frame_near(middle)) in footage and abs(quick - middle) <= length
-            else middle
-            for middle in middles
+            near if near in footage and abs(near - middle) <= _NEAR_ENOUGH else middle
+            for near, middle in zip(quick, middles, strict=True)
         ]
-        # Two stretches that shared a frame would both seem still.
-        activity = _activity(video, looks if len(set(looks)) == len(looks) else middles, threads, progress)
+        distinct, look_of = np.unique(looks, return_inverse=True)
+        if len(distinct) < 2 * wanted:  # too few to tell the stretches apart
+            distinct, look_of = np.array(middles), np.arange(len(middles))
+        activity = _activity(video, distinct.tolist(), threads, progress)[look_of]
         # Half cover the whole time, so that every light is seen. The rest go where most is happening.
         chosen = [
             part[activity[part].argmax()] for part in np.array_split(np.arange(len(starts)), wanted // 2)
@@ -72,12 +74,12 @@ class Sample:
 def _activity(video: Video, numbers: list[int], threads: int, progress: Progress) -> np.ndarray:
     """The share of each frame that is unlike both the look before and the look after, light aside."""
 
-    def thumbnail(number: int) -> np.ndarray:
-        image = cv2.resize(video.read(number).image, _THUMBNAIL, interpolation=cv2.INTER_AREA)
+    def thumbnail(frame: Frame) -> np.ndarray:
+        image = cv2.resize(frame.image, _THUMBNAIL, interpolation=cv2.INTER_AREA)
         grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY).astype(np.int16)
         return grey - np.int16(np.median(grey))
 
-    looks = np.stack(list(thread_map(thumbnail, progress.over(numbers), threads)))
+    looks = np.stack(list(map_frames(thumbnail, video, numbers, threads, progress).values()))
     changed = np.abs(np.diff(looks, axis=0)) > _CHANGE
     return (np.concatenate([changed[:1], changed]) & np.concatenate([changed, changed[-1:]])).mean(
         axis=(1, 2)

@@ -34,13 +34,13 @@ def pause_collector() -> None:
 
 
 def finish_starting() -> None:
-    """Loads what the first kernel would, and ends the pause."""
+    """Ends the pause, once what the first kernel would load has been loaded within it."""
     import cv2
     from numba.core.registry import cpu_target
 
     cv2.setNumThreads(1)
-    cpu_target.target_context.refresh()
     if not gc.isenabled():
+        cpu_target.target_context.refresh()
         gc.freeze()
         gc.enable()
 

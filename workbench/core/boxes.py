@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 NONE = -1
+HEIGHT_SLACK = 1.25  # a box this much under the least height may be on an object that reaches it
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,6 @@
 """The least height, for detectors that cannot choose the sizes that they search."""
 
-from workbench.core.boxes import Boxes
-from workbench.evaluation.matching import HEIGHT_SLACK
+from workbench.core.boxes import HEIGHT_SLACK, Boxes
 
 
 def tall_enough(boxes: Boxes, min_height: float | None) -> Boxes:

@@ -4,7 +4,7 @@ import math
 import threading
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -48,6 +48,32 @@ def detect_frames(
     )
 
 
+def detect_run(detector: Detector, video: Video, numbers: range, threads: int, progress: Progress) -> Boxes:
+    """The same for a short run of frames, where a seek for each thread would cost more than it gains."""
+    if detector.warm_up_for(numbers.start):
+        return detect_frames(detector, video, numbers, 1, progress)
+    frames = video.frames(progress.over(numbers))
+    return Boxes.join(
+        thread_map(lambda frame: detector.start(all_candidates=True).step(*frame), frames, threads)
+    )
+
+
+def map_frames(
+    work: Callable[[Frame], Found], video: Video, numbers: Iterable[int], threads: int, progress: Progress
+) -> dict[int, Found]:
+    """What `work` makes of each frame on its own, by rising number."""
+    shares = step_through(
+        video,
+        even_shares(sorted(numbers), threads),
+        lambda: lambda *frame: work(Frame(*frame)),
+        lambda _: (),
+        lambda stepped: [(frame.number, found) for frame, found in stepped],
+        threads,
+        progress,
+    )
+    return dict(chain(*shares))
+
+
 def step_through(
     video: Video,
     shares: Sequence[Sequence[int]],
@@ -87,7 +113,9 @@ def step_through(
             failures.append(error)  # the others stop too, and it is the first cause that counts
             raise failures[0] from failures[0].__cause__
 
-    return list(thread_map(run, shares, threads))
+    gathered = list(thread_map(run, shares, threads))
+    progress.report(1.0)
+    return gathered
 
 
 def even_shares(items: Sequence[Found], threads: int, most: int = _LONGEST_SHARE) -> list[Sequence[Found]]:

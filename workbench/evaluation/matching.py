@@ -7,15 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from workbench.core.boxes import Boxes, with_aspect
+from workbench.core.boxes import HEIGHT_SLACK, Boxes, with_aspect
 from workbench.core.labels import Labels
 from workbench.core.overlap import covered
 
 HIT, FALSE_ALARM, IGNORED = 1, 0, -1
 MIN_OVERLAP = 0.5
 PEDESTRIAN_ASPECT = 0.41
-# A detection may be this much shorter than the least height and still be a false alarm.
-HEIGHT_SLACK = 1.25
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from workbench.core.boxes import Boxes
 from workbench.core.errors import WorkbenchError
 from workbench.core.progress import SILENT, Progress
 from workbench.detectors.base import Detector
-from workbench.detectors.run import detect_frames, even_shares, step_through
+from workbench.detectors.run import detect_run, even_shares, step_through
 from workbench.project.database import sealed, unsealed
 from workbench.project.source import identity
 from workbench.project.store import Project
@@ -45,7 +45,7 @@ class DetectionStore:
     ) -> None:
         self.detector, self.video = detector, video
         self._database, self._key, self._adapted = project.database, identity(detector), adapted
-        self._run: Run = run or (lambda detector, *work: detect_frames(detector, video, *work))
+        self._run: Run = run or (lambda detector, *work: detect_run(detector, video, *work))
         self._keep, self._alone, self._lock = keep, False, threading.Lock()
         self._blocks: dict[int, tuple[range, Boxes]] = {}  # by first frame
         self.done: list[range] = []  # the runs of frames; replaced whole, so that readers need no lock

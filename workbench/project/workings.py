@@ -57,6 +57,7 @@ class Workings:
         self._replays: dict[str, Replay] = {}
         self._sample: Sample | None = None
         self._memos: dict[str, tuple[list[int], int, dict[str, Any]]] = {}
+        self._measured: dict[tuple[str, Detector], Any] = {}
         self.trial: Trial | None = None  # the last one, which the next keeps to if it can
 
     @property
@@ -88,7 +89,9 @@ class Workings:
         self._memos[role] = frames, seed, memo
         teacher = self.teacher.on(frames) if self.teacher else None
         found = self.found.on(frames)
-        return Evidence(self.video, spans, self.base, found, labels, teacher, seed, self.threads, memo)
+        return Evidence(
+            self.video, spans, self.base, found, labels, teacher, seed, self.threads, memo, self._measured
+        )
 
     def run(self, role: str, detector: Detector, frames: Collection[int], progress: Progress) -> Boxes:
         """An adapted detector's candidates on a few frames, which will be asked for again."""

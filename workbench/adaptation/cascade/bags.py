@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from workbench.adaptation.method import LASTING, Evidence
+from workbench.adaptation.method import Evidence
 from workbench.adaptation.sampling import jittered, measure
 from workbench.core.boxes import Boxes, group_rows, with_aspect
 from workbench.core.overlap import iou
@@ -16,6 +16,8 @@ from workbench.core.progress import Progress
 from workbench.detectors.cascade.detector import CascadeDetector
 from workbench.detectors.cascade.merge import SAME_OBJECT
 from workbench.detectors.cascade.trees import REJECTED
+from workbench.detectors.run import map_frames
+from workbench.video.base import Frame
 
 _JITTER = 0.04  # of the height: about as far as the scan's windows lie from their object
 _MAX_SCANS = 200  # frames whose windows are kept between runs
@@ -100,15 +102,18 @@ class _Scan(NamedTuple):
 
 def _scans(evidence: Evidence, frames: list[int], progress: Progress) -> dict[int, _Scan]:
     base = cascade_of(evidence)
-    scans: dict[int, _Scan] = evidence.memo.setdefault(LASTING + "cascade/scans", {})
+    scans: dict[int, _Scan] = evidence.measured.setdefault(("cascade/scans", base), {})
     if len(scans) > _MAX_SCANS:
         scans.clear()
-    for frame in evidence.video.frames(progress.over([number for number in frames if number not in scans])):
+
+    def scan(frame: Frame) -> _Scan:
         pyramid = base.pyramid(frame.image)
         windows = base.windows(pyramid)
         alive = np.argsort(-windows.scores, kind="stable")[: np.count_nonzero(windows.scores > REJECTED)]
-        scans[frame.number] = _Scan(
+        return _Scan(
             with_aspect(windows.fitted[alive], base.verifier.window.aspect),
             base.cells(pyramid, windows.xywh[alive]),
         )
+
+    scans |= map_frames(scan, evidence.video, set(frames) - scans.keys(), evidence.threads, progress)
     return scans

@@ -10,10 +10,11 @@ from workbench.adaptation.evidence_split import evenly
 from workbench.adaptation.method import Evidence, NothingToLearn
 from workbench.core.boxes import Boxes
 from workbench.core.progress import Progress
-from workbench.core.threads import thread_map
 from workbench.detectors.cascade.pyramid import Pyramid
+from workbench.detectors.run import map_frames
 from workbench.detectors.scene.background import Background, box_mask
 from workbench.detectors.scene.sighting import Sighting
+from workbench.video.base import Frame
 
 LEAST_FRAMES = 20
 _SPREAD_FRAMES = 64
@@ -49,16 +50,12 @@ def survey(evidence: Evidence, movers: Boxes, detail: float, progress: Progress)
     complete = evenly(sorted(labels.complete), max(8, round(share * _LABELLED_FRAMES)))
     judged = evenly(sorted(labels.frames() - labels.complete), max(8, round(share * _LABELLED_FRAMES / 2)))
     numbers = sorted({*spread, *complete, *judged})
-    read = progress.part(0, 0.9)
-    pyramids: dict[int, Pyramid] = {}
 
-    def prepare(part: np.ndarray) -> None:
-        for frame in evidence.video.frames(part.tolist()):
-            if frame.image.shape[:2] == (height, width):
-                pyramids[frame.number] = Pyramid.of(frame.image, detail)
-            read.report(len(pyramids) / len(numbers))
+    def prepare(frame: Frame) -> Pyramid | None:
+        return Pyramid.of(frame.image, detail) if frame.image.shape[:2] == (height, width) else None
 
-    list(thread_map(prepare, np.array_split(numbers, min(evidence.threads, 4)), evidence.threads))
+    read = map_frames(prepare, evidence.video, numbers, min(evidence.threads, 4), progress.part(0, 0.9))
+    pyramids = {number: pyramid for number, pyramid in read.items() if pyramid}
     usable = [number for number in spread if number in pyramids]
     if len(usable) < len(spread) / 2 or min(width, height) < 32:
         raise NothingToLearn("The pictures differ in size or are tiny, so they are not one camera's view.")

@@ -11,6 +11,8 @@ from PySide6.QtCore import QObject, Signal
 from workbench.core.boxes import Boxes
 from workbench.core.progress import Progress
 from workbench.detectors.base import Detector
+from workbench.detectors.run import detect_run
+from workbench.detectors.scene.detector import SceneDetector
 from workbench.detectors.scene.replay import Replay
 from workbench.gui.jobs import Job, Recompute, threads_for
 from workbench.gui.state.labelling import Labelling
@@ -98,9 +100,12 @@ class Detections(QObject):
 
     def adapted_layer(self, detector: Detector) -> Layer:
         """For a worker to call: it reads the project."""
-        return Layer(
-            DetectionStore(self._project, detector, self._video, adapted=True, run=self._filler.detect)
-        )
+        return Layer(DetectionStore(self._project, detector, self._video, adapted=True, run=self._detect_run))
+
+    def _detect_run(self, detector: Detector, frames: range, threads: int, progress: Progress) -> Boxes:
+        if isinstance(detector, SceneDetector):
+            return self._filler.detect(detector, frames, 1, progress)
+        return detect_run(detector, self._video, frames, threads, progress)
 
     def use(self, after: Layer | None) -> None:
         fullest = sorted(self._earlier, key=lambda layer: -sum(map(len, layer.store.done)))[:1]
@@ -184,5 +189,5 @@ def _detect_nearest(layers: list[Layer], playhead: int, progress: Progress) -> l
     blocks = {layer: block for layer in layers if (block := layer.store.next_block(playhead))}
     if blocks:
         layer = min(blocks, key=lambda each: abs(blocks[each].start + BLOCK / 2 - playhead))
-        layer.store.detect_block(blocks[layer], max(threads_for(layer.store.video) - 1, 1), progress)
+        layer.store.detect_block(blocks[layer], threads_for(layer.store.video), progress)
     return [layer for layer in layers if layer not in blocks]

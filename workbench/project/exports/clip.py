@@ -6,6 +6,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+from av.codec.context import ThreadType
 from av.video.reformatter import Colorspace, VideoReformatter
 
 from workbench.core.boxes import Boxes
@@ -40,10 +41,11 @@ def export_clip(
     start, last, reformatter = video.time(numbers[0]), -1, VideoReformatter()
     with replacing(path) as draft, av.open(f"file:{draft}", "w", "mp4", {"movflags": "faststart"}) as output:
         rate = Fraction(video.fps).limit_denominator(1001)
-        stream = output.add_stream("libx264", rate, {"preset": "veryfast", "crf": "21"})
+        stream = output.add_stream("libx264", rate, {"preset": "superfast", "crf": "24"})
         codec = stream.codec_context
         (codec.width, codec.height), codec.pix_fmt, codec.time_base = size, "yuv420p", _TICK
         codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
+        codec.thread_type = ThreadType.AUTO  # whole frames at once, so that encoding goes on beside drawing
         try:
             for image, _, time in drawn:
                 picture = av.VideoFrame.from_numpy_buffer(_padded(image, size), "bgr24")
