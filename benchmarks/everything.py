@@ -199,7 +199,7 @@ def _in_the_app(trip: Trip) -> Steps:
 
 def _dialog(probe: Probe, command: str) -> QDialog:
     probe.window.keys[command].trigger()
-    return next(dialog for dialog in probe.window.findChildren(QDialog) if dialog.isVisible())
+    return probe.dialog
 
 
 def _import(probe: Probe, path: Path) -> None:

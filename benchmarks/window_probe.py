@@ -12,7 +12,7 @@ import numpy as np
 from PySide6.QtCore import QEventLoop, QPoint, Qt, QTimer
 from PySide6.QtGui import QKeySequence, QPaintEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QDialog, QWidget
 
 from workbench.gui.display import has_display
 from workbench.gui.process import application, keep_responsive
@@ -57,6 +57,10 @@ class Probe:
     def page(self) -> WorkPage:
         assert self.window.page
         return self.window.page
+
+    @property
+    def dialog(self) -> QDialog:
+        return next(dialog for dialog in self.window.findChildren(QDialog) if dialog.isVisible())
 
     def open(self, path: Path) -> None:
         old = self.window.page

@@ -18,3 +18,9 @@ def duration(seconds: float) -> str:
     if seconds < 100:
         return f"{max(seconds, 1):.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
+def threshold_words(threshold: float) -> str:
+    """With two decimals, or as many as keep it from reading as 0 or 1, where scores crowd."""
+    decimals = next((count for count in range(2, 7) if round(threshold, count) not in (0, 1)), 2)
+    return f"{threshold:.{decimals}f}"

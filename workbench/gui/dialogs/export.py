@@ -9,6 +9,7 @@ from typing import NamedTuple
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QWidget
 
+from workbench.core.words import threshold_words
 from workbench.formats.table import FORMATS
 from workbench.gui.dialogs.base import Dialog, PathField, form
 from workbench.gui.state.workspace import Workspace
@@ -101,4 +102,5 @@ class ExportDialog(Dialog):
             if layer.detector.holds_picture
             else "The file holds no picture of the scene."
         )
-        return f"{origin}{gain}.\nIts threshold is {detections.threshold:.2f}, as in the window.\n{picture}"
+        threshold = threshold_words(detections.threshold)
+        return f"{origin}{gain}.\nIts threshold is {threshold}, as in the window.\n{picture}"

@@ -20,6 +20,7 @@ from workbench.project.marks import Kind, Marks, Origin
 from workbench.project.store import Project
 
 Then = Callable[[Edit], object]
+_DONE = "Done: {}"
 _QUICK_ROWS = 30_000  # marks, or boxes in one edit; beyond that, an edit takes longer than a frame lasts
 
 
@@ -43,7 +44,7 @@ class Labelling(QObject):
 
     def do(self, edit: Callable[..., Edit], *arguments: Any, then: Then | None = None, rows: int = 0) -> None:
         """`then` is called if it changed anything. `rows` is how many boxes it reaches."""
-        self._apply(partial(self.project.do, edit, *arguments), "{}", then, rows)
+        self._apply(partial(self.project.do, edit, *arguments), _DONE, then, rows)
 
     def undo(self, then: Then) -> None:
         self._apply(self.project.undo, "Undone: {}", then)
@@ -66,7 +67,7 @@ class Labelling(QObject):
         except WorkbenchError as error:
             self.failed.emit(sentence(error))
 
-    def announce(self, edit: Edit, wording: str = "{}") -> None:
+    def announce(self, edit: Edit, wording: str = _DONE) -> None:
         """Tells the window of an edit that the project has stored."""
         self._take(self.project.marks)
         if any(

@@ -15,8 +15,7 @@ from workbench.gui.state.findings import Finding
 from workbench.gui.state.shapes import Look
 from workbench.gui.state.tracks import NO_TRACKS, Tracks
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.theme import icon
-from workbench.gui.views.painting import STYLES
+from workbench.gui.views.painting import badge_icon
 from workbench.gui.views.parts import claim_keys, column, label
 from workbench.gui.views.tiles import TileGrid, film_round
 
@@ -50,10 +49,7 @@ class ChangesView(QWidget):
         self.kind.setIconSize(QSize(14, 14))
         height = self.fontMetrics().height() + 8
         for finding in Finding:
-            style = STYLES[finding.look]
-            item = QListWidgetItem(
-                icon(style.glyph or "square-outline", style.colour.name()), finding.title, self.kind
-            )
+            item = QListWidgetItem(badge_icon(finding.look), finding.title, self.kind)
             item.setSizeHint(QSize(0, height))
         self.kind.setCurrentRow(0)
         self.kind.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QPainter, QPen
+from PySide6.QtGui import QColor, QFont, QIcon, QPainter, QPen, QPixmap
 
 from workbench.gui import theme
 from workbench.gui.state.shapes import Look
@@ -69,6 +69,15 @@ def draw_badge(painter: QPainter, left: int, top: int, look: Look, text: str = "
     if text:
         painter.setPen(INK)
         painter.drawText(QRect(left + lead, top, width, _BADGE), Qt.AlignmentFlag.AlignVCenter, text)
+
+
+def badge_icon(look: Look) -> QIcon:
+    """On its own colour, as in the picture, so that it shows in either theme."""
+    style, pixmap = STYLES[look], QPixmap(4 * _BADGE, 4 * _BADGE)
+    pixmap.fill(style.colour)
+    with QPainter(pixmap) as painter:
+        icon(style.glyph or "square-outline", INK.name()).paint(painter, pixmap.rect().adjusted(4, 4, -4, -4))
+    return QIcon(pixmap)
 
 
 def draw_pill(painter: QPainter, corner: QPointF, text: str, within: QRectF) -> None:

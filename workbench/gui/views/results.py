@@ -6,11 +6,13 @@ import numpy as np
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QGridLayout, QStackedLayout, QTabBar, QWidget
 
+from workbench.core.words import threshold_words
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.views.parts import STRETCH, button, column, label, row, set_role
 from workbench.gui.views.plots import ClicksPlot, MissRatePlot, Plot, PrecisionPlot
 
 _NO_CURVE = "A curve needs something to measure on. Mark some boxes as correct, or label a few check frames."
+_TOO_FEW = "Too few objects can be measured on so far. Confirm some more, or label a few check frames."
 _UNKNOWN = "–"
 _PLOTS = {"Precision": PrecisionPlot, "Miss rate": MissRatePlot, "Clicks": ClicksPlot}
 
@@ -80,7 +82,8 @@ class Results(QWidget):
             page.show_runs(*np.array(sorted(scored, key=lambda run: run[0])).reshape(-1, 3).T)
         elif isinstance(page, PrecisionPlot | MissRatePlot):
             page.show_curves(curves.before, curves.after)
-        support = curves.in_use.support if curves.in_use else None
+        self._empty.setText(_TOO_FEW if curves.in_use else _NO_CURVE)
+        support = curves.in_use.support if curves.in_use and curves.drawable else None
         advice = "" if curves.on_checks else " Held out, but only check frames give a gain to report."
         self.evidence.setText(support.describe() + advice if support else "")
         self.evidence.setToolTip(curves.basis)
@@ -98,5 +101,5 @@ class Results(QWidget):
         self.figures["False / hour"].setText(
             _UNKNOWN if per_hour is None else f"≈ {float(f'{per_hour:.2g}'):,.0f}"
         )
-        self.figures["Threshold"].setText(f"{threshold:.2f}")
+        self.figures["Threshold"].setText(threshold_words(threshold))
         self.reset.setVisible(self._detections.chosen_threshold is not None)
