@@ -9,17 +9,22 @@ from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import av
 import numpy as np
 import psutil
 
-from benchmarks.common import Scene, print_table
+from benchmarks.common import Scene, print_table, scenes
 from benchmarks.speed import seconds
 from tests.support.clips import write_clip
 from workbench.adaptation.table import DEFAULT_METHOD
 from workbench.core.files import replacing
+from workbench.core.pairs import touches
+from workbench.detectors.base import Detector
 from workbench.detectors.run import detect_frames
+from workbench.detectors.scene.stillness import KeyFrame
+from workbench.video.base import Video
 from workbench.video.open import open_video
 
 BUSY, IDLE = 150, 250  # frames, in each round of the footage
@@ -42,7 +47,9 @@ def long_clip(scene: Scene, rounds: int) -> Path:
     """Some of the scene, then its empty background with sensor noise, repeated without encoding again."""
     once, path = (scene.cache / f"{scene.name}-{count}-rounds.mp4" for count in (1, rounds))
     if not once.is_file():
-        busy = [frame.image for frame in scene.video.frames(range(1, BUSY + 1))]
+        first = scene.video.numbers[:BUSY]
+        busy = [frame.image for frame in scene.video.frames(first)]
+        busy += busy[::-1][: BUSY - len(first)]
         empty = np.median([frame.image for frame in scene.video.frames(scene.video.numbers[::25])], axis=0)
         noise = np.random.default_rng(0).normal(0, 1.5, (5, *empty.shape[:2], 1))
         idle = [np.clip(empty + grain, 0, 255).astype(np.uint8) for grain in noise] * (IDLE // 5)
@@ -103,9 +110,9 @@ def _scaling(folder: Path, options: Namespace) -> None:
 
 def _idle(folder: Path, options: Namespace) -> None:
     rows = []
-    for scene in (Scene.of(options, name) for name in ("pets", "street")):
+    for scene in scenes(options):
         detector = scene.adapter(scene.cascade()).adapt(guarded=False).detector
-        video, idle = open_video(long_clip(scene, 1)), range(BUSY + 1, BUSY + IDLE + 1)
+        video, idle = open_video(long_clip(scene, 2)), range(BUSY + 1, BUSY + IDLE + 1)
         rounds = [
             (
                 seconds(lambda video=video, idle=idle: sum(1 for _ in video.frames(idle)), 1),
@@ -114,8 +121,19 @@ def _idle(folder: Path, options: Namespace) -> None:
             for _ in range(5)
         ]
         reading, detecting = (1000 * min(column) / IDLE for column in zip(*rounds, strict=True))
-        rows.append((scene.name, reading, detecting, f"{reading / detecting:.0%}"))
-    print_table([("Idle footage", "Decoding, ms", "Detecting, ms", "Share of decoding's speed"), *rows])
+        rows.append((scene.name, reading, detecting, f"{reading / detecting:.0%}", _lost(detector, video)))
+    heading = ("Idle footage", "Decoding, ms", "Detecting, ms", "Share of decoding's speed", "Boxes lost")
+    print_table([heading, *rows])
+
+
+def _lost(detector: Detector, video: Video) -> str:
+    """Of the boxes that it finds as people return, when made to look at every frame."""
+    frames = range(BUSY + IDLE - 20, 2 * BUSY + IDLE)
+    rested = detect_frames(detector, video, frames, all_candidates=False)
+    with patch.object(KeyFrame, "still_shown_by", return_value=False):
+        awake = detect_frames(detector, video, frames, all_candidates=False)
+    awake = awake[awake.frame > BUSY + IDLE]
+    return f"{np.count_nonzero(~touches(awake, rested, 0.5))} of {len(awake)}"
 
 
 def _batch(folder: Path, options: Namespace) -> None:

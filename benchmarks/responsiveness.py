@@ -113,7 +113,8 @@ def _under_load(probe: Probe, scene: Scene) -> list[Row]:
             detect_frames(detector, video, None, max(core_count() - 1, 1), progress)
 
     def adapt_again() -> None:
-        if not learning.job.busy:
+        if not learning.job.pending:
+            learning._adapter.cache_clear()  # or all but the first run would take a moment
             learning.job.soon()
 
     detecting.submit(detect_for_ever, print)
@@ -127,7 +128,7 @@ def _under_load(probe: Probe, scene: Scene) -> list[Row]:
         steps.append(probe.to_frame(partial(probe.press, key)))
     seeks, clicks = _seek_and_judge(probe, random.integers(1, video.frame_count, 40))
     learning.job.changed.disconnect(adapt_again)
-    shown, freed = np.max([_cancel(probe, wait) for wait in (0.2, 0.5, 1, 2, 3)], axis=0)
+    shown, freed = np.max([_cancel(probe, wait) for wait in (0.2, 0.5, 1, 1.5, 2, 2.5, 3, 4, 5)], axis=0)
     return [
         ("Playback with overlays", f"{rate:.1f} fps, {dropped:.1%} dropped", "30 fps, under 1%"),
         _p95("Click to visible verdict", clicks, 50),
@@ -154,6 +155,7 @@ def _seek_and_judge(probe: Probe, frames: np.ndarray) -> tuple[list[float], list
 
 def _cancel(probe: Probe, after: float) -> tuple[float, float]:
     job, free = probe.page.workspace.learning.job, []
+    probe.page.workspace.learning._adapter.cache_clear()
     probe.page.workspace.learning.adapt()
     probe.pause(after)
     began = time.perf_counter()
