@@ -8,6 +8,7 @@ import time
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from unittest.mock import patch
 
@@ -44,29 +45,38 @@ def run(options: Namespace) -> None:
 
 
 def long_clip(scene: Scene, rounds: int) -> Path:
-    """Some of the scene, then its empty background with sensor noise, repeated without encoding again."""
-    once, path = (scene.cache / f"{scene.name}-{count}-rounds.mp4" for count in (1, rounds))
-    if not once.is_file():
-        first = scene.video.numbers[:BUSY]
-        busy = [frame.image for frame in scene.video.frames(first)]
-        busy += busy[::-1][: BUSY - len(first)]
+    return _joined(scene, f"{scene.name}-{rounds}-rounds.mp4", [range(BUSY + IDLE)] * rounds)
+
+
+def _one_round(scene: Scene) -> Path:
+    """Some of the scene, then the median of all of it with sensor noise."""
+    path = scene.cache / f"{scene.name}-1-rounds.mp4"
+    if not path.is_file():
+        busy = [frame.image for frame in scene.video.frames(scene.video.numbers[:BUSY])]
+        busy += busy[::-1][: BUSY - len(busy)]
         empty = np.median([frame.image for frame in scene.video.frames(scene.video.numbers[::25])], axis=0)
         noise = np.random.default_rng(0).normal(0, 1.5, (5, *empty.shape[:2], 1))
         idle = [np.clip(empty + grain, 0, 255).astype(np.uint8) for grain in noise] * (IDLE // 5)
-        with replacing(once) as draft:
+        with replacing(path) as draft:
             settings = {"crf": "23", "x264-params": "keyint=50:scenecut=0"}
             write_clip(draft, busy + idle, round(scene.video.fps), options=settings)
+    return path
+
+
+def _joined(scene: Scene, name: str, parts: list[range]) -> Path:
+    """Those runs of the round's packets, end to end, without encoding them again."""
+    once, path, written = _one_round(scene), scene.cache / name, 0
     if not path.is_file():
         with replacing(path) as draft, av.open(str(draft), "w") as target:
-            for number in range(rounds):
+            for part in parts:
                 with av.open(str(once)) as source:
                     stream = source.streams.video[0]
-                    copy = target.streams[0] if number else target.add_stream_from_template(stream)
-                    for packet in filter(lambda packet: packet.size, source.demux(stream)):
-                        packet.pts += number * stream.duration
-                        packet.dts += number * stream.duration
-                        packet.stream = copy
+                    copy = target.streams[0] if written else target.add_stream_from_template(stream)
+                    shift = (written - part.start) * stream.duration // (BUSY + IDLE)
+                    for packet in islice(source.demux(stream), part.start, part.stop):
+                        packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, copy
                         target.mux(packet)
+                written += len(part)
     return path
 
 
@@ -112,16 +122,18 @@ def _idle(folder: Path, options: Namespace) -> None:
     rows = []
     for scene in scenes(options):
         detector = scene.adapter(scene.cascade()).adapt(guarded=False).detector
-        video, idle = open_video(long_clip(scene, 2)), range(BUSY + 1, BUSY + IDLE + 1)
+        video = open_video(_joined(scene, f"{scene.name}-idle.mp4", [range(BUSY, BUSY + IDLE)] * 5))
+        idle = video.numbers
         rounds = [
             (
                 seconds(lambda video=video, idle=idle: sum(1 for _ in video.frames(idle)), 1),
-                seconds(partial(detect_frames, detector, video, idle, earliest=idle.start), 1),
+                seconds(partial(detect_frames, detector, video, idle), 1),
             )
             for _ in range(5)
         ]
-        reading, detecting = (1000 * min(column) / IDLE for column in zip(*rounds, strict=True))
-        rows.append((scene.name, reading, detecting, f"{reading / detecting:.0%}", _lost(detector, video)))
+        reading, detecting = (1000 * min(column) / len(idle) for column in zip(*rounds, strict=True))
+        lost = _lost(detector, open_video(long_clip(scene, 2)))
+        rows.append((scene.name, reading, detecting, f"{reading / detecting:.0%}", lost))
     heading = ("Idle footage", "Decoding, ms", "Detecting, ms", "Share of decoding's speed", "Boxes lost")
     print_table([heading, *rows])
 

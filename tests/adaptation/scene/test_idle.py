@@ -13,7 +13,25 @@ from workbench.detectors.run import detect_frames
 from workbench.detectors.scene.follow import Follower
 from workbench.detectors.scene.observer import Observer
 from workbench.detectors.scene.replay import Replay
-from workbench.detectors.scene.stillness import KEY_EVERY, KeyFrame, _moved
+from workbench.detectors.scene.stillness import KeyFrame, _moved, key_spacing
+
+KEY_EVERY = 50
+
+
+@pytest.fixture
+def scene(scene, monkeypatch):
+    """With key frames as close as on large footage, which keeps these clips short."""
+    monkeypatch.setattr("workbench.detectors.scene.detector.key_spacing", lambda _: KEY_EVERY)
+    return replace(scene)
+
+
+def test_small_frames_have_fewer_keys():
+    assert [key_spacing(size) for size in ((3840, 2160), (1920, 1080), (768, 576), (32, 32))] == [
+        50,
+        50,
+        100,
+        200,
+    ]
 
 
 def grainy(images, seed=0):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -17,7 +18,7 @@ from workbench.detectors.scene.background import Glance
 from workbench.detectors.scene.follow import Follower, memory_at
 from workbench.detectors.scene.observer import Look, Observer, Scored
 from workbench.detectors.scene.scale import ScoreScale
-from workbench.detectors.scene.stillness import KeyFrame, key_for
+from workbench.detectors.scene.stillness import KeyFrame, key_spacing
 from workbench.detectors.scene.verdicts import Verdicts
 
 # A frame's look, or the base's own boxes where the frame does not show the scene.
@@ -44,11 +45,19 @@ class SceneDetector(Detector):
         remembered = self.remembered_at(number)
         return {*remembered}.union(*map(self.seeing_warm_up_for, (*remembered, number)))
 
+    def key_for(self, number: int) -> int:
+        """The key frame at or before that frame."""
+        return number - (number - 1) % self._key_spacing
+
+    @cached_property
+    def _key_spacing(self) -> int:
+        return key_spacing(self.observer.background.size)
+
     def remembered_at(self, number: int) -> range:
         return range(number - memory_at(self.fps), number)
 
     def seeing_warm_up_for(self, number: int) -> set[int]:
-        return self.base.warm_up_for(number) or {key_for(number)} - {number}
+        return self.base.warm_up_for(number) or {self.key_for(number)} - {number}
 
     @property
     def holds_picture(self) -> bool:
@@ -104,7 +113,8 @@ class _Seeing:
         self._last = 0
 
     def step(self, image: np.ndarray, number: int, time: float) -> Seen:
-        if not key_for(number) <= self._last < number:
+        key_number = self._detector.key_for(number)
+        if not key_number <= self._last < number:
             self._key = None
         self._last = number
         if self._key and self._key[0].still_shown_by(image):
@@ -116,7 +126,7 @@ class _Seeing:
         else:
             found = self._base.step(image, number, time)
             seen = found.with_columns(score=self._detector.scale.chances(found.score))
-        if glance and self._may_rest and number == key_for(number):
+        if glance and self._may_rest and number == key_number:
             gain = glance.light[1, 0] if isinstance(seen, Look) else _UNKNOWN_LIGHT
             height = min(self._detector.least_height(len(image)) or observer.detail, observer.detail)
             smallest = height * observer.window.aspect, height

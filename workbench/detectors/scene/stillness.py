@@ -14,12 +14,10 @@ from numba import njit
 from workbench.detectors.scene.background import Glance
 from workbench.detectors.scene.sighting import LEAST_CHANGE
 
-KEY_EVERY = 50  # frames
 
-
-def key_for(number: int) -> int:
-    """The key frame at or before that frame."""
-    return number - (number - 1) % KEY_EVERY
+def key_spacing(size: tuple[int, int]) -> int:
+    """Frames from one key to the next. A scan costs the same at any size, and small frames decode faster."""
+    return 50 * min(max(round((1920 * 1080 / (size[0] * size[1])) ** 0.5), 1), 4)
 
 
 @dataclass(frozen=True, eq=False)
