@@ -82,6 +82,19 @@ def test_detection_starts_at_the_playhead_and_resumes(project):
         assert DetectionStore(again, RecordedDetector.of(boxes[:5]), video).done == []
 
 
+def test_a_short_or_damaged_block_leaves_no_hole(project):
+    boxes = tracklet(frames=range(1, 121)).with_columns(track=-1)
+    detector, video = RecordedDetector.of(boxes), project.open_video()
+    store = DetectionStore(project, detector, video)
+    store.detect(video.numbers)
+    store.detect_block(range(51, 61))
+    assert store.boxes == DetectionStore(project, detector, video).boxes == boxes
+    with project.database.transaction(write=True) as connection:
+        connection.execute("UPDATE detections SET last = 118 WHERE first = 1")
+    again = DetectionStore(project, detector, video)
+    assert (again.boxes, again.next_block(120)) == (boxes[50:], range(1, 51))
+
+
 def test_a_caller_may_bring_its_own_way_to_the_boxes(project):
     boxes = tracklet()
     store = DetectionStore(project, RecordedDetector(), project.open_video(), run=lambda *_: boxes)

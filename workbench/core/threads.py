@@ -16,8 +16,16 @@ def core_count() -> int:
     return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
-def thread_map(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
-    """Results in order. Reads only a few items ahead, so `items` may be a video's frames."""
+def thread_map(
+    work: Callable[[Item], Result],
+    items: Iterable[Item],
+    threads: int,
+    stop: Callable[[], object] = lambda: None,
+) -> Iterator[Result]:
+    """Results in order. Reads only a few items ahead, so `items` may be a video's frames.
+
+    Work that has begun is always waited for. After an error or Ctrl+C, `stop` may tell it to give up.
+    """
     if threads <= 1:
         yield from map(work, items)
         return
@@ -30,5 +38,8 @@ def thread_map(work: Callable[[Item], Result], items: Iterable[Item], threads: i
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+    except BaseException:
+        stop()
+        raise
     finally:
         pool.shutdown(cancel_futures=True)

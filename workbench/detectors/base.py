@@ -94,6 +94,11 @@ class Detector(ABC):
         return {early for inner in self.inner.values() for early in inner.warm_up_for(number)}
 
     @property
+    def goes_by_picture_alone(self) -> bool:
+        """Whether the same picture gives the same boxes, whatever its number and the frames before."""
+        return all(inner.goes_by_picture_alone for inner in self.inner.values())
+
+    @property
     def holds_picture(self) -> bool:
         """Whether its file would show a picture of the scene."""
         return any(inner.holds_picture for inner in self.inner.values())

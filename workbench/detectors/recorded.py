@@ -25,6 +25,10 @@ class RecordedDetector(Detector):
     def of(cls, boxes: Boxes) -> Self:
         return cls(boxes=boxes, card=Card(threshold=_operating_threshold(boxes.score)))
 
+    @property
+    def goes_by_picture_alone(self) -> bool:
+        return False
+
     @cached_property
     def _ordered(self) -> Boxes:
         if self.boxes is None:

@@ -113,7 +113,7 @@ def step_through(
             failures.append(error)  # the others stop too, and it is the first cause that counts
             raise failures[0] from failures[0].__cause__
 
-    gathered = list(thread_map(run, shares, threads))
+    gathered = list(thread_map(run, shares, threads, stop=lambda: failures.append(Cancelled())))
     progress.report(1.0)
     return gathered
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 from PySide6.QtCore import Qt, QTimer
 
-_LONGEST_WAIT = 0.25  # seconds, so that work always gets on
+_LONGEST_WAIT, _FREE_RUN = 0.25, 0.05  # seconds, in turn, so that work always gets on
 _POLL = 0.004
 _BEAT_MS, _RESTING_BEAT_MS = 5, 100
 _LATE = 0.005  # seconds
@@ -36,12 +36,15 @@ def hold_back_work(picture_waits: bool) -> None:
 class Yielding(threading.Event):
     """Work asks often whether it is cancelled, and that is where it is held back."""
 
+    _free_until = -math.inf
+
     def is_set(self) -> bool:
         began = now = _road.used = time.monotonic()
-        while (_road.picture_waits or now > _road.beat_due + _LATE) and now < began + _LONGEST_WAIT:
+        while now > self._free_until and (_road.picture_waits or now > _road.beat_due + _LATE):
             if self.wait(_POLL):
                 break
-            now = time.monotonic()
+            if (now := time.monotonic()) > began + _LONGEST_WAIT:
+                self._free_until = now + _FREE_RUN
         return super().is_set()
 
 

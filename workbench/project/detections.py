@@ -53,7 +53,8 @@ class DetectionStore:
         while rows := self._read_after(last_read):
             for last_read, last, blob in rows:
                 with suppress(ValueError, TypeError):  # a damaged block is detected again
-                    self._add(range(last_read, last + 1), _unpack(blob))
+                    if last_read == _first_of(last):
+                        self._add(range(last_read, last + 1), _unpack(blob))
 
     @property
     def boxes(self) -> Boxes:
@@ -128,8 +129,7 @@ class DetectionStore:
                 found = []
 
     def _store(self, block: range, boxes: Boxes) -> None:
-        self._add(block, boxes)
-        if not self._keep:
+        if not (self._add(block, boxes) and self._keep):
             return
         row = (self._key, self._adapted, block.start, block.stop - 1, _pack(boxes))
         # These can be worked out again, so a full disk or a read-only project need not stop the work.
@@ -139,8 +139,11 @@ class DetectionStore:
                 self._alone = True
             connection.execute("INSERT OR REPLACE INTO detections VALUES (?, ?, ?, ?, ?)", row)
 
-    def _add(self, block: range, boxes: Boxes) -> None:
+    def _add(self, block: range, boxes: Boxes) -> bool:
+        """False if it is there already. It may have been chosen short, before the footage was counted."""
         with self._lock:
+            if self.has(block[-1]):
+                return False
             self._blocks[block.start] = block, boxes
             runs: list[range] = []
             for run in sorted([*self.done, block], key=lambda run: run.start):
@@ -149,6 +152,7 @@ class DetectionStore:
                 else:
                     runs.append(run)
             self.done = runs
+        return True
 
     def _read_after(self, first: int) -> list[tuple[int, int, bytes]]:
         """A few blocks at a time, so that an edit never waits long for the file."""

@@ -9,6 +9,7 @@ from tests.support.campus import Pictures
 from tests.support.lawn import BASE, SPOT, footage, with_person
 from workbench.core.boxes import Boxes
 from workbench.core.overlap import iou
+from workbench.detectors.recorded import RecordedDetector
 from workbench.detectors.run import detect_frames
 from workbench.detectors.scene.follow import Follower
 from workbench.detectors.scene.observer import Observer
@@ -63,6 +64,13 @@ def test_someone_who_appears_is_found_on_the_same_frame_as_without_resting(scene
     rested = frames_with_them()
     monkeypatch.setattr(KeyFrame, "still_shown_by", lambda *_: False)
     assert rested == frames_with_them() != []
+
+
+def test_another_tools_boxes_count_on_every_frame_of_a_still_picture(scene):
+    still = with_person(footage()[45], (np.zeros((84, 32, 3)), np.ones((84, 32), bool)))
+    fed = Boxes.of(np.repeat(SPOT, 19, axis=0), np.arange(2, 21), 0.99)
+    found = detect_frames(replace(scene, base=RecordedDetector.of(fed)), Pictures([still] * 20))
+    assert found.frame[iou(found.xywh, SPOT)[:, 0] > 0.5].tolist() == list(range(2, 21))
 
 
 @pytest.mark.parametrize("nested", [False, True])

@@ -57,7 +57,13 @@ class SceneDetector(Detector):
         return range(number - memory_at(self.fps), number)
 
     def seeing_warm_up_for(self, number: int) -> set[int]:
-        return self.base.warm_up_for(number) or {self.key_for(number)} - {number}
+        if self.base.goes_by_picture_alone:
+            return {self.key_for(number)} - {number}
+        return self.base.warm_up_for(number)
+
+    @property
+    def goes_by_picture_alone(self) -> bool:
+        return False
 
     @property
     def holds_picture(self) -> bool:
@@ -108,7 +114,7 @@ class SceneDetector(Detector):
 class _Seeing:
     def __init__(self, detector: SceneDetector) -> None:
         self._detector, self._base = detector, detector.base.start(all_candidates=True)
-        self._may_rest = not detector.base.warm_up_for(1)  # a base with a memory must see every frame
+        self._may_rest = detector.base.goes_by_picture_alone
         self._key: tuple[KeyFrame, Seen] | None = None
         self._last = 0
 

@@ -216,7 +216,7 @@ class Timeline(QWidget):
             survey.lane[rows] * room + np.clip(x, 0, room - 1).astype(int)
             for x in (left, np.maximum(right, left + 2))
         )
-        layers = [(np.isin(survey.boxes.track[rows], selection.track), QColor(colours().text), 1.1)]
+        layers = [(np.isin(survey.boxes.track[rows], selection.track), QColor(colours().text), 1.35)]
         layers += [(survey.verdict[rows] == verdict, *bar) for verdict, bar in _BARS.items()]
         pixels = np.zeros((self.height(), room), np.uint32)
         for chosen, colour, share in layers:
