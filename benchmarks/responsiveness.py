@@ -172,8 +172,9 @@ def _many_tracklets(probe: Probe, scene: Scene, folder: Path) -> list[Row]:
     probe.open(_crowd(scene, folder))
     page, workspace, random = probe.page, probe.page.workspace, np.random.default_rng(0)
     probe.until(lambda: page.gallery.grid.model().rowCount() and not workspace.indexing.busy)
-    tracks, bar = workspace.detections.tracks, page.gallery.grid.verticalScrollBar()
     probe.stalls.clear()
+    probe.until(lambda: workspace.overview.survey and len(workspace.overview.survey.boxes) >= TRACKLETS)
+    tracks, bar = workspace.detections.tracks, page.gallery.grid.verticalScrollBar()
     seeks, clicks = _seek_and_judge(probe, random.integers(1, workspace.video.frame_count, 20))
     zooms = [probe.to_paint(partial(probe.press, key), Timeline) for key in ["Ctrl+="] * 10 + ["Ctrl+-"] * 10]
     scrolls = [

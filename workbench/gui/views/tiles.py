@@ -30,6 +30,7 @@ from workbench.gui.views.parts import Soon, claim_keys
 
 _LEAST_WIDTH = 58
 _CAPTION = 16
+_ROWS_AT_ONCE = 1000  # the time that inserting them takes grows with their square
 _MOST_DRAWN = 600  # tiles
 _FILM_MS = 100
 _FILM_SECONDS = 4
@@ -120,9 +121,9 @@ class TileGrid(QListView):
         self.unselect()
         self._hover(-1)
         extra = (len(tiles.boxes) if tiles else 0) - self._rows.rowCount()
-        if extra > 0:
-            self._rows.insertRows(self._rows.rowCount(), extra)
-        elif extra < 0:
+        for added in range(0, extra, _ROWS_AT_ONCE):
+            self._rows.insertRows(self._rows.rowCount(), min(extra - added, _ROWS_AT_ONCE))
+        if extra < 0:
             self._rows.removeRows(self._rows.rowCount() + extra, -extra)
         self.viewport().update()
 
