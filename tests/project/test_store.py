@@ -7,6 +7,7 @@ import pytest
 from tests.support.clips import number_shown, numbered_clip
 from tests.support.marks import contents, tracklet
 from workbench.core.errors import WorkbenchError
+from workbench.core.progress import Progress, interruptible
 from workbench.detectors.recorded import RecordedDetector
 from workbench.project import edits
 from workbench.project.detections import DetectionStore
@@ -93,6 +94,14 @@ def test_a_short_or_damaged_block_leaves_no_hole(project):
         connection.execute("UPDATE detections SET last = 118 WHERE first = 1")
     again = DetectionStore(project, detector, video)
     assert (again.boxes, again.next_block(120)) == (boxes[50:], range(1, 51))
+
+
+def test_an_edit_that_has_begun_is_stored_though_its_worker_is_cancelled(project):
+    progress = Progress()
+    progress.cancel()
+    with interruptible(progress):
+        project.do(edits.draw, 3, (1, 2, 10, 20))
+    assert len(project.marks.labels.objects) == 1
 
 
 def test_a_caller_may_bring_its_own_way_to_the_boxes(project):

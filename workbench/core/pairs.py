@@ -4,6 +4,7 @@ import numpy as np
 
 from workbench.core.boxes import Boxes
 from workbench.core.overlap import paired_iou
+from workbench.core.progress import checkpoint
 
 _PAIRS_AT_ONCE = 1 << 17  # bounds the memory that crowded frames take
 
@@ -18,6 +19,7 @@ def overlapping(boxes: Boxes, others: Boxes, min_iou: float) -> tuple[np.ndarray
     paired = np.flatnonzero(counts)
     found = []
     for rows in np.array_split(paired, 1 + int(counts.sum()) // _PAIRS_AT_ONCE):
+        checkpoint()
         mine = np.repeat(rows, counts[rows])
         offsets = np.arange(len(mine)) - np.repeat(np.cumsum(counts[rows]) - counts[rows], counts[rows])
         theirs = near[starts[mine] + offsets]

@@ -71,4 +71,5 @@ def interruptible(progress: Progress) -> Iterator[None]:
 
 
 def checkpoint() -> None:
+    """Cheap enough for every millisecond. It is also where the app's workers give way to the window."""
     _current.get().check()

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.files import replacing
+from workbench.core.progress import SILENT, interruptible
 
 
 def sealed(contents: bytes) -> bytes:
@@ -87,7 +88,8 @@ class Database:
 
     @contextmanager
     def transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
-        with self._lock, _as_sentences(self.path):
+        # Once begun, it is neither cancelled, which would lose an edit, nor held back with the lock in hand.
+        with self._lock, _as_sentences(self.path), interruptible(SILENT):
             self._connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             try:
                 yield self._connection

@@ -10,6 +10,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from workbench.core.boxes import with_aspect
+from workbench.core.progress import checkpoint
 from workbench.core.suppress import suppress
 from workbench.detectors.base import Parts
 from workbench.detectors.cascade.channels import describe, plane_count
@@ -66,6 +67,7 @@ class Proposer(_Classifier):
         """Up to `limit` distinct boxes of the window's shape and their scores, best first."""
         places, scores, features = [], [], []
         for level in levels:
+            checkpoint()
             planes = level.planes(pyramid)
             positions, found = scan(planes, self.scan_trees, self.window, peaks=True)
             if len(positions) > _PEAKS_PER_LEVEL:
@@ -106,6 +108,7 @@ class Verifier(_Classifier):
 def crop_features(
     window: Window, pyramid: Pyramid, xywh: np.ndarray, cues: Octaves | None = None
 ) -> np.ndarray:
+    checkpoint()
     return describe(pyramid, window.grids(xywh), window.rows, window.columns, True, cues)
 
 

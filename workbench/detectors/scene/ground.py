@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from workbench.core.progress import checkpoint
+
 _LEAST_SPREAD = 0.09  # people differ about this much, in log height
 _MOST_COST = 3.0  # logits: a child, or someone on the stairs, is still found
 _TRUSTED_OBJECTS = 3.0
@@ -34,6 +36,7 @@ class Ground(NamedTuple):
         ridge = np.diag([0.3, 0.002, 0.0])
         say = weights / weights.sum()
         for _ in range(12):
+            checkpoint()
             scaled = say * (typical / height) ** 2
             slopes = np.linalg.solve(
                 (inputs.T * scaled) @ inputs + ridge * scaled.sum(), inputs.T @ (scaled * height)
