@@ -80,7 +80,8 @@ class Trial:
         choices = [(start, start + length) for start in starts]
         if earlier and earlier.held:
             start, stop = np.searchsorted(numbers, [earlier.held[0], earlier.held[-1] + 1]).tolist()
-            choices = [(start, stop)] * (0.6 * length < stop - start < 1.5 * length) + choices
+            if 0.6 * length < stop - start < 1.5 * length:
+                choices.insert(0, (start, stop))
 
         def fair(places: np.ndarray, start: int, stop: int) -> bool:
             return len(places) > 0 and bool(0.15 <= np.mean((places >= start) & (places < stop)) <= 0.55)
@@ -89,10 +90,11 @@ class Trial:
         held = numbers[max(start, 0) : stop].tolist()
         margin = min(round(MARGIN_SECONDS * fps), length // 4)
         apart = (numbers < held[0] - margin) | (numbers > held[-1] + margin) if length else numbers > 0
-        stays = earlier and earlier.held and set(held).issuperset(earlier.held)
-        return cls(
-            numbers[apart].tolist(), held, earlier.watched if earlier and stays else _busiest(held, moving)
-        )
+        if earlier and earlier.held and set(held).issuperset(earlier.held):
+            watched = earlier.watched
+        else:
+            watched = _busiest(held, moving)
+        return cls(numbers[apart].tolist(), held, watched)
 
     def teaching(self, labels: Labels, spread: Labels) -> Labels:
         """A verdict that is held back does not teach through its spread either."""

@@ -42,21 +42,21 @@ def questions(
     threshold: float,
     fps: float,
     spread: Labels = _NO_LABELS,
-    tracklets: Tracklets | None = None,
+    table: Tracklets | None = None,
 ) -> Questions:
-    """`tracked` holds every candidate, since the misses are among the weak ones. `tracklets` is its table.
+    """`tracked` holds every candidate, since the misses are among the weak ones. `table` is its tracklets.
 
     A verdict is worth the errors that it would expose: a tracklet's strong boxes if it is false, its
     weak ones if it is real, each weighed by how likely that is.
     """
     if (tracked.track == NONE).any():
-        tracked, tracklets = tracked[tracked.track != NONE], None
+        tracked, table = tracked[tracked.track != NONE], None
     if not len(tracked):
         return Questions(tracked, np.zeros(0, bool), np.zeros(0, int), np.zeros(0))
-    table = tracklets = tracklets or Tracklets.of(tracked)
+    tracklets = table or Tracklets.of(tracked)
 
     def total(values: np.ndarray) -> np.ndarray:
-        return np.bincount(table.index, values, len(table))
+        return np.bincount(tracklets.index, values, len(tracklets))
 
     strength = _strength(tracked.score, threshold)
     strong, seconds = total(strength), tracklets.count / fps

@@ -53,9 +53,10 @@ class Stream:
             got = f"{image.dtype} {image.shape}" if isinstance(image, np.ndarray) else type(image).__name__
             raise WorkbenchError(f"an image must be a BGR uint8 array of shape (height, width, 3), not {got}")
         found = self._step(np.ascontiguousarray(image), number, time)
-        if len(found):
-            found = found.above(self._threshold)
-        return replace(found, frame=np.full(len(found), number, np.int32)) if len(found) else found
+        if not len(found):  # the usual case on idle footage, where every microsecond counts
+            return found
+        found = found.above(self._threshold)
+        return replace(found, frame=np.full(len(found), number, np.int32))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -13,7 +13,7 @@ from workbench.core.boxes import Boxes
 from workbench.core.errors import Cancelled
 from workbench.core.progress import SILENT, Progress
 from workbench.core.threads import thread_map
-from workbench.detectors.base import Detector
+from workbench.detectors.base import Detector, Step
 from workbench.video.base import Frame, Video
 
 Found = TypeVar("Found")
@@ -33,19 +33,32 @@ def detect_frames(
     all_candidates: bool = True,
 ) -> Boxes:
     """The boxes on the given frames, in frame order. They are the same on any number of threads."""
-    ordered = sorted(set(video.numbers if numbers is None else numbers))
+    shares = even_shares(sorted(set(video.numbers if numbers is None else numbers)), threads)
+
+    def join(stepped: Iterator[tuple[Frame, Boxes]]) -> Boxes:
+        return Boxes.join(boxes for _, boxes in stepped if len(boxes))
+
     return Boxes.join(
-        step_through(
-            video,
-            even_shares(ordered, threads),
-            lambda: detector.start(all_candidates).step,
-            detector.warm_up_for,
-            lambda stepped: Boxes.join(boxes for _, boxes in stepped if len(boxes)),
-            threads,
-            progress,
-            earliest,
-        )
+        detect_shares(detector, video, shares, join, threads, progress, earliest, all_candidates)
     )
+
+
+def detect_shares(
+    detector: Detector,
+    video: Video,
+    shares: Sequence[Sequence[int]],
+    gather: Callable[[Iterator[tuple[Frame, Boxes]]], Gathered],
+    threads: int,
+    progress: Progress,
+    earliest: int = 1,
+    all_candidates: bool = True,
+) -> list[Gathered]:
+    """`step_through` with a detector's own streams."""
+
+    def begin() -> Step:
+        return detector.start(all_candidates).step
+
+    return step_through(video, shares, begin, detector.warm_up_for, gather, threads, progress, earliest)
 
 
 def detect_run(detector: Detector, video: Video, numbers: range, threads: int, progress: Progress) -> Boxes:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import groupby
+from itertools import chain, groupby
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from workbench.core.boxes import Boxes
 from workbench.core.errors import WorkbenchError
 from workbench.core.progress import SILENT, Progress
 from workbench.detectors.base import Detector
-from workbench.detectors.run import detect_run, even_shares, step_through
+from workbench.detectors.run import detect_run, detect_shares, even_shares
 from workbench.project.database import sealed, unsealed
 from workbench.project.source import identity
 from workbench.project.store import Project
@@ -106,18 +106,11 @@ class DetectionStore:
 
     def detect(self, frames: Iterable[int], threads: int = 1, progress: Progress = SILENT) -> Boxes:
         """The candidates on these frames. What is missing is detected and stored first."""
-        numbers, detector = sorted(frames), self.detector
+        numbers = sorted(frames)
         self.video.index(progress.part(0, 0))
-        shares = even_shares(self._missing(numbers), threads, _BLOCKS_IN_A_SHARE)
-        step_through(
-            self.video,
-            [[number for block in share for number in block] for share in shares],
-            lambda: detector.start(all_candidates=True).step,
-            detector.warm_up_for,
-            self._store_each,
-            threads,
-            progress,
-        )
+        blocks = even_shares(self._missing(numbers), threads, _BLOCKS_IN_A_SHARE)
+        shares = [list(chain(*share)) for share in blocks]
+        detect_shares(self.detector, self.video, shares, self._store_each, threads, progress)
         return self.stored(numbers)
 
     def _store_each(self, stepped: Iterator[tuple[Frame, Boxes]]) -> None:

@@ -65,7 +65,7 @@ def track(
     detector: Detector, video: Video, frames: range, threads: int = 1, progress: Progress = SILENT
 ) -> Boxes:
     """The tracklets worth keeping, smoothed and with their gaps filled."""
-    from workbench.detectors.run import even_shares, step_through
+    from workbench.detectors.run import detect_shares, even_shares
     from workbench.tracking import appearance, tracker
 
     def described(stepped: Iterator[tuple[Frame, Boxes]]) -> tuple[Boxes, np.ndarray]:
@@ -74,15 +74,9 @@ def track(
         )
         return Boxes.join(found), np.concatenate(looks)
 
-    shares = step_through(
-        video,
-        even_shares(frames, threads),
-        lambda: detector.start(all_candidates=True).step,
-        detector.warm_up_for,
-        described,
-        threads,
-        progress.part(0.0, 0.95, "Detecting"),
-        frames.start,
+    detecting = progress.part(0.0, 0.95, "Detecting")
+    shares = detect_shares(
+        detector, video, even_shares(frames, threads), described, threads, detecting, frames.start
     )
     boxes, looks = Boxes.join(share[0] for share in shares), np.concatenate([share[1] for share in shares])
     tracked = tracker.track(
