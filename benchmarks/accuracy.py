@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.common import Scene, mot_rows, print_table, scenes, tool, with_mistakes
-from workbench.adaptation.table import METHODS
+from workbench.adaptation.methods.table import METHODS
 from workbench.core.labels import Labels
 from workbench.detectors.base import Detector
 from workbench.detectors.file import load_detector

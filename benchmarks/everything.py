@@ -22,7 +22,7 @@ from PySide6.QtWidgets import QDialog
 from benchmarks.common import Scene, print_table
 from benchmarks.window_probe import Probe, probing
 from tests.support.clips import write_clip
-from workbench.adaptation.table import METHODS
+from workbench.adaptation.methods.table import METHODS
 from workbench.core.boxes import Boxes
 from workbench.core.files import replacing
 from workbench.core.labels import Labels

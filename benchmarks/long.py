@@ -19,7 +19,7 @@ import psutil
 from benchmarks.common import Scene, print_table, scenes
 from benchmarks.speed import seconds
 from tests.support.clips import write_clip
-from workbench.adaptation.table import DEFAULT_METHOD
+from workbench.adaptation.methods.table import DEFAULT_METHOD
 from workbench.core.files import replacing
 from workbench.core.pairs import touches
 from workbench.detectors.base import Detector

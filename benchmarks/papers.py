@@ -19,9 +19,9 @@ from benchmarks.accuracy import INRIA_MIN_HEIGHT
 from benchmarks.common import Scene, mot_rows, print_table, scenes, tool
 from benchmarks.replay import Replay
 from benchmarks.variants import COMPARISONS, DESCENT_STEPS, SHARES, Variant, descend
-from workbench.adaptation.cascade.bags import Bags
 from workbench.adaptation.method import Evidence
-from workbench.adaptation.table import METHODS
+from workbench.adaptation.methods.papers.cascade.bags import Bags
+from workbench.adaptation.methods.table import METHODS
 from workbench.core.boxes import NONE, Boxes
 from workbench.core.labels import Labels
 from workbench.core.progress import SILENT

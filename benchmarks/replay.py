@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workbench.adaptation.cascade.margins import stage_sums
+from workbench.adaptation.methods.papers.cascade.margins import stage_sums
 from workbench.core.boxes import Boxes, clipped, with_aspect
 from workbench.core.threads import thread_map
 from workbench.detectors.base import Detector

@@ -14,8 +14,8 @@ from workbench.adaptation.questions import questions
 from workbench.core.boxes import Boxes
 from workbench.core.files import bundled
 from workbench.core.labels import Labels
+from workbench.jobs.demo import CLIP
 from workbench.project import edits
-from workbench.project.demo import CLIP
 from workbench.project.marks import Kind
 from workbench.project.store import Project
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from benchmarks.common import print_table
 from workbench.core.progress import SILENT
-from workbench.detectors.cascade.boost import BoostSettings, as_columns, boost
-from workbench.detectors.cascade.mining import Album, Sight, crop_objects
 from workbench.detectors.cascade.trees import flat
 from workbench.detectors.file import load_detector
 from workbench.formats.stills import read_stills
+from workbench.training.cascade.boost import BoostSettings, as_columns, boost
+from workbench.training.cascade.mining import Album, Sight, crop_objects
 
 TREES, DEPTH, FEATURE_SHARE, RATE = 256, 4, 1 / 16, 0.2
 

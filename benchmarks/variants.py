@@ -11,12 +11,12 @@ from unittest.mock import patch
 
 import numpy as np
 
-from workbench.adaptation.cascade import incremental, uimil
-from workbench.adaptation.cascade.bags import cascade_of
-from workbench.adaptation.cascade.hybrid import cell_frequencies
-from workbench.adaptation.cascade.margins import changed
 from workbench.adaptation.method import Evidence
-from workbench.adaptation.table import METHODS
+from workbench.adaptation.methods.papers.cascade import incremental, uimil
+from workbench.adaptation.methods.papers.cascade.bags import cascade_of
+from workbench.adaptation.methods.papers.cascade.hybrid import cell_frequencies
+from workbench.adaptation.methods.papers.cascade.margins import changed
+from workbench.adaptation.methods.table import METHODS
 from workbench.core.progress import SILENT, Progress
 from workbench.detectors.base import Detector
 

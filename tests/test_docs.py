@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.clips import write_clip
 from workbench import load
-from workbench.adaptation.table import METHODS
+from workbench.adaptation.methods.table import METHODS
 from workbench.cli import main
 from workbench.core.files import bundled
 from workbench.core.labels import Labels

@@ -1,7 +1,7 @@
 import pytest
 
 import workbench
-from workbench.adaptation.table import DEFAULT_METHOD, METHODS, method_for, methods_for
+from workbench.adaptation.methods.table import DEFAULT_METHOD, METHODS, method_for, methods_for
 from workbench.core.errors import WorkbenchError
 from workbench.detectors.recorded import RecordedDetector
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from workbench.core.progress import Progress
-from workbench.project.batch.backends import Pool, executor
-from workbench.project.batch.plan import read_plan
-from workbench.project.batch.run import run_batch
+from workbench.jobs.batch.backends import Pool, executor
+from workbench.jobs.batch.plan import read_plan
+from workbench.jobs.batch.run import run_batch
 
 PLAN = """
 [[camera]]

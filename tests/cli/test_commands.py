@@ -10,13 +10,13 @@ from tests.support.scenes import Yard, candidates, posts, truth, walkers
 from workbench import load
 from workbench.core.boxes import Boxes
 from workbench.core.files import bundled
-from workbench.detectors.cascade.train import Recipe
+from workbench.exports.training_set import export_training_set
 from workbench.formats.table import read_detections, read_truth, write_labels
 from workbench.project import edits
 from workbench.project.adapt import Adapter
-from workbench.project.exports.training_set import export_training_set
 from workbench.project.source import Source
 from workbench.project.store import Project
+from workbench.training.cascade.train import Recipe
 from workbench.video.open import open_video
 
 YARD = "yard.mp4 --detections boxes.txt"
@@ -99,7 +99,7 @@ def test_train_learns_from_a_folder_of_labelled_stills(workbench, monkeypatch):
     export_training_set(Path("set"), Yard(), truth().on(range(1, 150, 6)), "coco", "walker")
     outcome = workbench("train set -o walker.detector --plot curve.png")
     assert float(outcome.out.split("Validation AP:")[1].split()[0]) > 0.8
-    assert load("walker.detector").card.object_name == "walker"
+    assert load("walker.detector").card.classes[0] == "walker"
 
 
 def test_convert_and_info(workbench):

@@ -4,7 +4,7 @@ from pathlib import Path
 from tests.support.scenes import candidates, truth
 from workbench.detectors.recorded import RecordedDetector
 from workbench.formats.table import write_labels
-from workbench.project import demo
+from workbench.jobs import demo
 
 
 def test_the_sample_opens_with_its_check_frames_once():

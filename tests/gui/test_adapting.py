@@ -11,15 +11,15 @@ import workbench
 from tests.gui.yard import FRAMES, POST_FRAMES, detections, walker
 from tests.support.clips import write_clip
 from tests.support.scenes import POST, scripted, walkers
-from workbench.adaptation.table import DEFAULT_METHOD, METHODS
+from workbench.adaptation.methods.table import DEFAULT_METHOD, METHODS
 from workbench.core.boxes import Boxes
 from workbench.core.errors import WorkbenchError
 from workbench.core.files import bundled
 from workbench.core.labels import Labels
 from workbench.detectors.run import detect_frames
 from workbench.gui.state.findings import Finding
+from workbench.jobs.demo import CLIP
 from workbench.project import edits
-from workbench.project.demo import CLIP
 from workbench.project.source import Source
 from workbench.project.store import Project
 from workbench.video.open import open_video

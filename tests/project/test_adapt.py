@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.scenes import Yard, candidates, posts, scripted, truth, walkers
 from workbench.adaptation.method import LASTING, NothingToLearn
-from workbench.adaptation.table import METHODS
+from workbench.adaptation.methods.table import METHODS
 from workbench.core.boxes import Boxes
 from workbench.core.errors import Cancelled, WorkbenchError
 from workbench.core.labels import Labels

@@ -4,8 +4,8 @@ from tests.support.scenes import Yard, posts, truth, walkers
 from workbench.core.boxes import Boxes
 from workbench.core.labels import Labels
 from workbench.core.overlap import iou
+from workbench.evaluation.comparison import base_curve, changes
 from workbench.project.checks import propose_check_frames, unboxed_movers
-from workbench.project.comparison import base_curve, changes
 from workbench.project.marks import NO_MARKS, Kind, Marks
 
 PEOPLE = walkers()

@@ -16,7 +16,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.detectors.file import to_bytes
 from workbench.detectors.recorded import feed, needs_detections
 from workbench.detectors.run import detect_frames
-from workbench.project.info import describe_detector
+from workbench.jobs.info import describe_detector
 from workbench.project.jobs import score
 from workbench.project.store import Project
 
@@ -83,7 +83,7 @@ def test_foreign_newer_and_cut_files_are_refused(tmp_path):
         (lambda: path.write_bytes(b"\x80\x04\x95 a pickle"), "is not a .detector"),
         (lambda: path.write_bytes(DETECTORS[0].read_bytes()[:-9]), "cut short"),
         (lambda: save_file(arrays, path), "another program's tensors"),
-        (lambda: save_file(arrays, path, {KEY: json.dumps(header | {"version": 2})}), "has format 2"),
+        (lambda: save_file(arrays, path, {KEY: json.dumps(header | {"version": 99})}), "has format 99"),
         (lambda: save_file(arrays, path, {KEY: "[" * 100_000}), "is damaged"),
         (lambda: save_file({}, path, {KEY: json.dumps(header)}), "is damaged"),
     ]:

@@ -5,7 +5,7 @@ import numpy as np
 import workbench
 from tests.support.campus import Pictures, pictures
 from workbench.adaptation.method import Evidence
-from workbench.adaptation.scene.method import METHOD
+from workbench.adaptation.methods.scene.method import METHOD
 from workbench.core.labels import Labels
 from workbench.core.progress import SILENT
 from workbench.detectors.run import detect_frames

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from workbench.adaptation.guard_consensus import Voice, consensus
+from workbench.adaptation.guard_consensus import Predictions, consensus
 from workbench.core.boxes import Boxes
 from workbench.core.labels import Labels
 from workbench.evaluation.curve import Curve
@@ -23,13 +23,13 @@ LEAST_OBJECTS = 10
 
 
 @dataclass(frozen=True)
-class Ruling:
+class GuardResult:
     passed: bool
     reason: str
 
 
 @dataclass(frozen=True)
-class Hearing:
+class ValidationSet:
     """What the detectors found on frames that the trial run did not see."""
 
     labels: Labels  # on those frames
@@ -38,9 +38,9 @@ class Hearing:
     fps: float
     cuts: tuple[int, ...]
     protocol: Protocol
-    base: Voice
-    final: Voice  # on the watched frames only
-    trial: Voice | None  # None if the trial run had too little to learn from
+    base: Predictions
+    final: Predictions  # on the watched frames only
+    trial: Predictions | None  # None if the trial run had too little to learn from
 
 
 @dataclass(frozen=True)
@@ -57,16 +57,16 @@ class Reading:
         return f"AP {self.before:.3f} to {self.after:.3f}"
 
 
-def rule(hearing: Hearing) -> Ruling:
+def rule(hearing: ValidationSet) -> GuardResult:
     labelled = by_labels(hearing)
     if labelled and labelled.gain < -CLEAR * labelled.error - TOLERANCE:
-        return Ruling(False, f"Adapting made it worse on held-out labels ({labelled}).")
+        return GuardResult(False, f"Adapting made it worse on held-out labels ({labelled}).")
     proven = labelled is not None and labelled.gain > CLEAR * labelled.error
     final = by_tracks(hearing, hearing.final)
     if final is None:
         if labelled and labelled.gain >= 0 and hearing.labels.complete:
-            return Ruling(True, "It did at least as well as its base on held-out labels.")
-        return Ruling(False, "There is too little in this footage to check an adapted detector on.")
+            return GuardResult(True, "It did at least as well as its base on held-out labels.")
+        return GuardResult(False, "There is too little in this footage to check an adapted detector on.")
     trial = final if hearing.trial is None else by_tracks(hearing, hearing.trial) or final
     if proven:
         # Where tracks deny a gain that labels prove, the tracks are wrong by that much: they may follow
@@ -77,15 +77,15 @@ def rule(hearing: Hearing) -> Ruling:
         shortfall = min(final.gain, (final.gain + trial.gain) / 2)
     if shortfall < -TOLERANCE:
         worse = min(final, trial, key=lambda reading: reading.gain)
-        return Ruling(
+        return GuardResult(
             False, f"Adapting made it worse at finding the objects that tracking bears out ({worse})."
         )
     if proven:
-        return Ruling(True, "It did clearly better than its base on held-out labels.")
-    return Ruling(True, "It did at least as well as its base on held-out tracks.")
+        return GuardResult(True, "It did clearly better than its base on held-out labels.")
+    return GuardResult(True, "It did at least as well as its base on held-out tracks.")
 
 
-def by_labels(hearing: Hearing) -> Reading | None:
+def by_labels(hearing: ValidationSet) -> Reading | None:
     """The trial against the base. The error is the jackknife's, leaving out one frame at a time."""
     labels, frames = hearing.labels, hearing.labels.frames()
     if hearing.trial is None or not len(labels.objects):
@@ -100,7 +100,7 @@ def by_labels(hearing: Hearing) -> Reading | None:
     return replace(whole, error=float(error))
 
 
-def by_tracks(hearing: Hearing, after: Voice) -> Reading | None:
+def by_tracks(hearing: ValidationSet, after: Predictions) -> Reading | None:
     truth = consensus((hearing.base, after), hearing.watched, hearing.said, hearing.fps, hearing.cuts)
     if len(truth.objects) < LEAST_OBJECTS:
         return None

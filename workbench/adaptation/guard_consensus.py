@@ -17,13 +17,13 @@ SAME_BOX = 0.6  # IoU
 MOVES = 0.15  # in its own heights
 
 
-class Voice(NamedTuple):
+class Predictions(NamedTuple):
     candidates: Boxes
     threshold: float
 
 
 def consensus(
-    voices: Sequence[Voice], frames: Sequence[int], said: Labels, fps: float, cuts: Sequence[int] = ()
+    voices: Sequence[Predictions], frames: Sequence[int], said: Labels, fps: float, cuts: Sequence[int] = ()
 ) -> Labels:
     """Against either detector's own tracks the other would always look worse, so each has an equal say.
 

@@ -20,7 +20,7 @@ class _WithMethods(TyperCommand):
     """Reads the table of methods only when its own help is asked for."""
 
     def format_epilog(self, ctx: Any, formatter: Any) -> None:
-        from workbench.adaptation.table import DEFAULT_METHOD, METHODS
+        from workbench.adaptation.methods.table import DEFAULT_METHOD, METHODS
 
         with formatter.section(f"Methods (default: {DEFAULT_METHOD})"):
             formatter.write_dl([(name, method.summary) for name, method in METHODS.items()])

@@ -67,12 +67,12 @@ def train(
 ) -> None:
     """Train a detector for any object."""
     from workbench.core.threads import core_count
-    from workbench.detectors.cascade.train import train as train_cascade
     from workbench.detectors.file import save_detector
     from workbench.evaluation.curve import Curve
     from workbench.evaluation.plot import plot_curves, save_plot
     from workbench.formats.stills import read_stills
     from workbench.project.outputs import check_output
+    from workbench.training.cascade.train import train as train_cascade
 
     for path in filter(None, (output, plot)):
         check_output(path, datasets)
@@ -169,7 +169,7 @@ def info(
     object_class: ObjectClass = None,
 ) -> None:
     """Say what a file holds."""
-    from workbench.project.info import describe
+    from workbench.jobs.info import describe
     from workbench.project.source import Source
 
     show(describe(file, say, Source(detector=file, layout=layout, object_class=object_class)))
@@ -183,9 +183,9 @@ def batch(
     ] = None,
 ) -> None:
     """Adapt, detect and evaluate for many cameras."""
-    from workbench.project.batch.backends import executor
-    from workbench.project.batch.plan import read_plan
-    from workbench.project.batch.run import run_batch, table
+    from workbench.jobs.batch.backends import executor
+    from workbench.jobs.batch.plan import read_plan
+    from workbench.jobs.batch.run import run_batch, table
 
     plan = read_plan(jobs)
     with executor(scheduler, workers) as pool, working() as progress:

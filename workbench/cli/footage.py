@@ -98,7 +98,7 @@ def adapt(
     """Adapt a detector to this camera."""
     from workbench.core.errors import WorkbenchError
     from workbench.detectors.file import save_detector
-    from workbench.project.adapt_files import adapt_files
+    from workbench.jobs.adapt import adapt_files
 
     if output.suffix.lower() != ".detector":
         raise WorkbenchError(f"{output}: a detector's name must end in .detector")
@@ -145,7 +145,7 @@ class _Job:
         from workbench.formats.annotations import Footage
         from workbench.formats.table import write_detections
 
-        name = self.detector.card.object_name
+        name = self.detector.card.classes[0]
         for note in write_detections(self.output, boxes, None, Footage.of(self.video), name):
             say(note)
         say(f"Wrote {len(boxes):,} boxes on frames {self.frames[0]}-{self.frames[-1]} to {self.output}")

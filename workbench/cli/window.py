@@ -44,7 +44,7 @@ def _headless_demo(folder: Path) -> None:
     from workbench.detectors.file import load_detector, save_detector
     from workbench.evaluation.plot import plot_curves, save_plot
     from workbench.formats.table import read_truth
-    from workbench.project.demo import CHECKS, CLIP, work_through
+    from workbench.jobs.demo import CHECKS, CLIP, work_through
     from workbench.project.outputs import check_output
     from workbench.video.open import open_video
 

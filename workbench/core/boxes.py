@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -22,6 +22,7 @@ class Boxes:
     score: np.ndarray  # (n,) float32
     track: np.ndarray  # (n,) int32: the tracklet, or NONE
     pose: np.ndarray  # (n,) int32: an index into the pose names of the card or labels, or NONE
+    class_id: np.ndarray  # (n,) int32: an index into the class names of the card or labels
 
     @classmethod
     def of(
@@ -31,6 +32,7 @@ class Boxes:
         score: ArrayLike = 1.0,
         track: ArrayLike = NONE,
         pose: ArrayLike = NONE,
+        class_id: ArrayLike = 0,
     ) -> Boxes:
         """Copies the columns. A single value stands for every row; no arguments give no rows."""
         rows = np.array(xywh, np.float32, order="C").reshape(-1, 4)
@@ -41,6 +43,7 @@ class Boxes:
             np.full(count, score, np.float32),
             np.full(count, track, np.int32),
             np.full(count, pose, np.int32),
+            np.full(count, class_id, np.int32),
         )
 
     @classmethod
@@ -49,7 +52,7 @@ class Boxes:
         return cls(*map(np.concatenate, columns))
 
     def _columns(self) -> tuple[np.ndarray, ...]:
-        return self.xywh, self.frame, self.score, self.track, self.pose
+        return self.xywh, self.frame, self.score, self.track, self.pose, self.class_id
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -88,8 +91,24 @@ class Boxes:
         start, stop = self.frame.searchsorted(np.array([first, last + 1], np.int32))
         return self[start:stop]
 
-    def above(self, threshold: float) -> Boxes:
-        return self[self.score >= np.float32(threshold)]
+    def above(self, threshold: ArrayLike) -> Boxes:
+        """The rows that reach a threshold: one for all, or one for each class."""
+        return self[self.reach(threshold)]
+
+    def reach(self, threshold: ArrayLike) -> np.ndarray:
+        """Whether each row's score reaches a threshold: one for all, or one for each class."""
+        limits = np.asarray(threshold, np.float32)
+        return self.score >= (limits[self.class_id] if limits.ndim else limits)
+
+    def of_class(self, class_id: int) -> Boxes:
+        """The rows of one class."""
+        return self[self.class_id == class_id]
+
+    def renumbered(self, names: Sequence[str], wanted: Sequence[str]) -> Boxes:
+        """Rows whose `class_id` indexes `names`, made to index `wanted`. Other classes are left out."""
+        places = np.array([wanted.index(name) if name in wanted else NONE for name in names], np.int32)
+        moved = replace(self, class_id=places[self.class_id])
+        return moved[moved.class_id != NONE]
 
     def best_first(self) -> Boxes:
         return self[np.argsort(-self.score, kind="stable")]

@@ -21,14 +21,20 @@ class Card(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    object_name: str = "person"
+    classes: tuple[str, ...] = Field(default=("person",), min_length=1)  # the names that `class_id` indexes
     method: str | None = None  # the method that adapted it
-    threshold: float = 0.5  # the operating point
+    threshold: float = 0.5  # the operating point of each class that has none of its own
+    class_thresholds: dict[str, float] = {}  # by class name
     min_height: float | None = Field(default=None, gt=0)  # pixels; None lets the detector suit the picture
     poses: tuple[str, ...] = ()
     settings: dict[str, JsonValue] = {}
     adapted_on: dict[str, JsonValue] = {}
     measured: dict[str, JsonValue] = {}  # its curve, and the evidence that the curve rests on
+
+    @property
+    def thresholds(self) -> tuple[float, ...]:
+        """The operating point of each class."""
+        return tuple(self.class_thresholds.get(name, self.threshold) for name in self.classes)
 
 
 @dataclass(frozen=True)
@@ -43,7 +49,7 @@ class Parts:
 class Stream:
     """One pass over one camera's frames, for one thread."""
 
-    def __init__(self, step: Step, threshold: float) -> None:
+    def __init__(self, step: Step, threshold: float | tuple[float, ...]) -> None:
         self._step, self._threshold = step, threshold
 
     def step(self, image: np.ndarray, number: int, time: float = 0.0) -> Boxes:
@@ -80,7 +86,7 @@ class Detector(ABC):
 
     def start(self, all_candidates: bool = False) -> Stream:
         """A stream of the boxes at or above the operating threshold, or of every candidate."""
-        return Stream(self._begin(), -np.inf if all_candidates else self.card.threshold)
+        return Stream(self._begin(), -np.inf if all_candidates else self.card.thresholds)
 
     def detect(self, image: np.ndarray, all_candidates: bool = False) -> Boxes:
         return self.start(all_candidates).step(image, 1)
@@ -95,9 +101,9 @@ class Detector(ABC):
         return {early for inner in self.inner.values() for early in inner.warm_up_for(number)}
 
     @property
-    def goes_by_picture_alone(self) -> bool:
+    def is_stateless(self) -> bool:
         """Whether the same picture gives the same boxes, whatever its number and the frames before."""
-        return all(inner.goes_by_picture_alone for inner in self.inner.values())
+        return all(inner.is_stateless for inner in self.inner.values())
 
     @property
     def holds_picture(self) -> bool:
@@ -110,6 +116,9 @@ class Detector(ABC):
         return self.card.min_height or min(inherited, default=0.0)
 
     def with_card(self, **changes: Any) -> Self:
+        """A copy with those fields of its card changed. A new `threshold` holds for every class."""
+        if "threshold" in changes:
+            changes = {"class_thresholds": {}} | changes
         return replace(self, card=Card.model_validate(dict(self.card) | changes))
 
     def with_min_height(self, pixels: float | None) -> Self:

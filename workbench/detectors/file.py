@@ -18,7 +18,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.files import bundled, replacing
 from workbench.detectors.base import Card, Detector, Parts
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 2 << 30
 BUNDLED = "resources/person.detector"
 _METADATA_KEY = "detector-workbench"
@@ -78,7 +78,7 @@ def load_detector(path: str | PathLike[str] | None = None) -> Detector:
             if header["version"] > FORMAT_VERSION:
                 raise WorkbenchError(f"{path}: has format {header['version']}; update workbench to open it")
             arrays = {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118
-        return _build(_Node.model_validate(header["detector"]), arrays, "")
+        return _build(_Node.model_validate(_migrated(header["detector"], header["version"])), arrays, "")
     except OSError as error:
         raise WorkbenchError(f"{path}: cannot be read: {error.strerror or error}") from error
     except SafetensorError as error:
@@ -86,6 +86,16 @@ def load_detector(path: str | PathLike[str] | None = None) -> Detector:
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
         raise WorkbenchError(f"{path}: is damaged: {cause}") from error
+
+
+def _migrated(node: dict[str, Any], version: int) -> dict[str, Any]:
+    """A node of that format version, as the current version writes it."""
+    if version == FORMAT_VERSION:
+        return node
+    card = dict(node["card"])
+    card["classes"] = [card.pop("object_name", "person")]
+    inner = {name: _migrated(child, version) for name, child in dict(node["inner"]).items()}
+    return node | {"card": card, "inner": inner}
 
 
 @cache

@@ -26,7 +26,7 @@ class RecordedDetector(Detector):
         return cls(boxes=boxes, card=Card(threshold=_operating_threshold(boxes.score)))
 
     @property
-    def goes_by_picture_alone(self) -> bool:
+    def is_stateless(self) -> bool:
         return False
 
     @cached_property

@@ -10,7 +10,7 @@ from typing import Any
 from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from workbench.adaptation.table import methods_for
+from workbench.adaptation.methods.table import methods_for
 from workbench.core.labels import Labels
 from workbench.core.progress import Progress
 from workbench.detectors.base import Detector

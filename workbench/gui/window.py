@@ -26,8 +26,8 @@ from workbench.gui.views.banner import Banner
 from workbench.gui.views.page import WorkPage
 from workbench.gui.views.parts import column, framed
 from workbench.gui.views.start import StartPage
+from workbench.jobs.demo import open_demo
 from workbench.project import places
-from workbench.project.demo import open_demo
 from workbench.project.store import Project
 from workbench.video.base import Video
 

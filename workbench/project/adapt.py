@@ -10,19 +10,19 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
+from workbench.adaptation.cache import AdaptationCache, Detect
 from workbench.adaptation.evidence_split import Trial, evenly, teaching
-from workbench.adaptation.guard import Hearing, rule
-from workbench.adaptation.guard_consensus import Voice
+from workbench.adaptation.guard import ValidationSet, rule
+from workbench.adaptation.guard_consensus import Predictions
 from workbench.adaptation.method import Method, NothingToLearn, Settings
-from workbench.adaptation.table import DEFAULT_METHOD, method_for
+from workbench.adaptation.methods.table import DEFAULT_METHOD, method_for
 from workbench.core.errors import WorkbenchError
 from workbench.core.labels import Labels
 from workbench.core.progress import SILENT, Progress
 from workbench.detectors.base import Detector
+from workbench.evaluation.comparison import Comparison, scorable
 from workbench.evaluation.matching import Protocol
-from workbench.project.comparison import Comparison, scorable
 from workbench.project.source import Source
-from workbench.project.workings import Detect, Workings
 from workbench.video.base import Video
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Adaptation:
     message: str
     comparison: Comparison | None = None
     seconds: float = 0.0
-    hearing: Hearing | None = None  # what the guard went by
+    hearing: ValidationSet | None = None  # what the guard went by
     candidate: Detector | None = None  # what it ruled on
 
 
@@ -65,7 +65,7 @@ class Adapter:
         self.video, self.base = video, base
         if isinstance(teacher, Path):
             teacher = Source.of_file(teacher, base.least_height(video.size[1]) or None).open()
-        self._workings = Workings(video, base, detect, frames, teacher, threads)
+        self._workings = AdaptationCache(video, base, detect, frames, teacher, threads)
 
     def adapt_project(
         self,
@@ -118,7 +118,7 @@ class Adapter:
 
 @dataclass(frozen=True)
 class _Job:
-    workings: Workings
+    workings: AdaptationCache
     method: Method
     settings: Settings
     seed: int
@@ -155,22 +155,22 @@ class _Job:
         held = scorable(self.labels.on(trial.held))
         held = held.on(evenly(held.frames(), MOST_HEARD))
         labelled, heard = held.frames(), held.frames().union(trial.watched)
-        by_trial = self._rehearse(trial, heard, _named(progress.part(0.0, 0.85), "Trial run"))
+        by_trial = self._validation_run(trial, heard, _named(progress.part(0.0, 0.85), "Trial run"))
         if by_trial and not comparison and len(held.objects):
             comparison = Comparison.of(found.on(labelled), by_trial.candidates.on(labelled), held, False)
             self.preview(self._adapted(final, _UNCHECKED, comparison))
 
         by_final = self.workings.run("final", final, trial.watched, progress.part(0.85, 1.0, "Checking"))
-        hearing = Hearing(
+        hearing = ValidationSet(
             labels=held,
             watched=trial.watched,
             said=teaching(self.labels, self.spread, trial.watched),
             fps=video.fps,
             cuts=video.cuts,
             # A person's width swings with every stride, so tracks cannot vouch for it.
-            protocol=Protocol(base.card.object_name == "person", self._min_height or 0.0),
-            base=Voice(found.on(heard), base.card.threshold),
-            final=Voice(by_final, final.card.threshold),
+            protocol=Protocol(base.card.classes[0] == "person", self._min_height or 0.0),
+            base=Predictions(found.on(heard), base.card.threshold),
+            final=Predictions(by_final, final.card.threshold),
             trial=by_trial,
         )
         ruling = rule(hearing)
@@ -180,13 +180,13 @@ class _Job:
             ruled = self._kept_base(ruling.reason, comparison)
         return replace(ruled, hearing=hearing, candidate=final)
 
-    def _rehearse(self, trial: Trial, heard: Collection[int], progress: Progress) -> Voice | None:
+    def _validation_run(self, trial: Trial, heard: Collection[int], progress: Progress) -> Predictions | None:
         try:
             taught = trial.teaching(self.labels, self.spread)
             detector = self._run_method("trial", trial.taught, taught, progress.part(0.0, 0.8))
         except NothingToLearn:
             return None
-        return Voice(
+        return Predictions(
             self.workings.run("trial", detector, heard, progress.part(0.8, 1.0)), detector.card.threshold
         )
 

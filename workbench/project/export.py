@@ -13,9 +13,9 @@ from workbench.core.labels import Labels
 from workbench.core.progress import SILENT, Progress
 from workbench.detectors.base import Detector
 from workbench.detectors.file import save_detector
+from workbench.evaluation.comparison import changes
 from workbench.formats.annotations import Footage
 from workbench.formats.table import write_labels
-from workbench.project.comparison import changes
 from workbench.project.detections import DetectionStore
 from workbench.project.outputs import check_output, refuse_inputs
 from workbench.project.store import Project
@@ -109,27 +109,27 @@ def _labels(job: Export) -> list[str]:
     found = all(recording.status() == "ok" for recording in job.project.recordings)
     footage = Footage.of(job.video) if found else None
     try:
-        name = job.detector.card.object_name
+        name = job.detector.card.classes[0]
     except WorkbenchError:
         name = "object"
     return write_labels(job.path, job.labels, job.format, footage, name)
 
 
 def _training_set(job: Export) -> list[str]:
-    from workbench.project.exports.training_set import export_training_set
+    from workbench.exports.training_set import export_training_set
 
-    labels, name = job.project.marks.labels, job.detector.card.object_name
+    labels, name = job.project.marks.labels, job.detector.card.classes[0]
     return export_training_set(job.path, job.video, labels, job.format or "yolo", name, job.progress)
 
 
 def _events(job: Export) -> None:
-    from workbench.project.exports.events import export_events
+    from workbench.exports.events import export_events
 
-    export_events(job.path, job.video, job.tracked(0.95), job.labels, job.detector.card.object_name)
+    export_events(job.path, job.video, job.tracked(0.95), job.labels, job.detector.card.classes[0])
 
 
 def _clip(job: Export) -> None:
-    from workbench.project.exports.clip import export_clip
+    from workbench.exports.clip import export_clip
 
     export_clip(
         job.path,
@@ -142,7 +142,7 @@ def _clip(job: Export) -> None:
 
 def _report(job: Export) -> None:
     from workbench.adaptation.evidence_split import evenly
-    from workbench.project.exports.report import Report, export_report
+    from workbench.exports.report import Report, export_report
 
     project = job.project
     run = next((run for run in project.runs.all() if run.id == project.settings.run), None)

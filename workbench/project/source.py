@@ -64,7 +64,7 @@ class Source(BaseModel):
 
             return OnnxDetector.open(self.detector, self.layout, self.object_class)
         detector = load_detector(self.detector)
-        finds, name = detector.card.object_name, self.detector or "the bundled detector"
+        finds, name = detector.card.classes[0], self.detector or "the bundled detector"
         if self.object_class is not None and str(self.object_class).lower() != finds.lower():
             raise WorkbenchError(f"{name}: finds only the class {finds}, not {self.object_class}")
         if needs_detections(detector) and not self.detections:

@@ -5,9 +5,9 @@ import pytest
 from scipy.optimize import approx_fprime
 from scipy.special import expit, logsumexp
 
-from workbench.adaptation.cascade import milboost, uimil
-from workbench.adaptation.cascade.incremental import sweep
-from workbench.adaptation.cascade.margins import stage_sums
+from workbench.adaptation.methods.papers.cascade import milboost, uimil
+from workbench.adaptation.methods.papers.cascade.incremental import sweep
+from workbench.adaptation.methods.papers.cascade.margins import stage_sums
 
 RNG = np.random.default_rng(0)
 TREES, CELLS = 5, 4

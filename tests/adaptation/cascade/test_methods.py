@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import workbench
-from workbench.adaptation.cascade.margins import margins
 from workbench.adaptation.method import Evidence, NothingToLearn
-from workbench.adaptation.table import METHODS
+from workbench.adaptation.methods.papers.cascade.margins import margins
+from workbench.adaptation.methods.table import METHODS
 from workbench.core.boxes import Boxes
 from workbench.core.errors import Cancelled
 from workbench.core.files import bundled

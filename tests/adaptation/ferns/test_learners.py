@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from workbench.adaptation.ferns.learners import NEGATIVE, SMOOTHING, boost, naive_bayes
+from workbench.adaptation.methods.papers.ferns.learners import NEGATIVE, SMOOTHING, boost, naive_bayes
 from workbench.detectors.ferns.ferns import fern_codes
 
 RNG = np.random.default_rng(0)

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from tests.support.scenes import Yard, candidates, posts, truth, walkers
-from workbench.adaptation.ferns.learners import NEGATIVE
 from workbench.adaptation.method import Evidence, NothingToLearn
-from workbench.adaptation.table import METHODS
+from workbench.adaptation.methods.papers.ferns.learners import NEGATIVE
+from workbench.adaptation.methods.table import METHODS
 from workbench.core.boxes import NONE, Boxes
 from workbench.core.labels import Labels
 from workbench.core.pairs import nearest

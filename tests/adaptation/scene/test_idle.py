@@ -11,8 +11,8 @@ from workbench.core.boxes import Boxes
 from workbench.core.overlap import iou
 from workbench.detectors.recorded import RecordedDetector
 from workbench.detectors.run import detect_frames
-from workbench.detectors.scene.follow import Follower
-from workbench.detectors.scene.observer import Observer
+from workbench.detectors.scene.follow import TemporalFilter
+from workbench.detectors.scene.observer import FrameScorer
 from workbench.detectors.scene.replay import Replay
 from workbench.detectors.scene.stillness import KeyFrame, _moved, key_spacing
 
@@ -41,8 +41,8 @@ def grainy(images, seed=0):
 
 
 def test_a_picture_that_holds_still_is_scanned_on_key_frames_only(scene, monkeypatch):
-    scans, look = [], Observer.look
-    monkeypatch.setattr(Observer, "look", lambda *given: (scans.append(1), look(*given))[1])
+    scans, look = [], FrameScorer.look
+    monkeypatch.setattr(FrameScorer, "look", lambda *given: (scans.append(1), look(*given))[1])
     video = Pictures(grainy([footage()[45]] * (2 * KEY_EVERY + 10)))
     found = detect_frames(scene, video).above(scene.card.threshold)
     assert len(scans) == 3
@@ -83,7 +83,7 @@ def test_footage_that_stops_and_starts_gives_the_same_boxes_however_it_is_cut(sc
     assert detect_frames(detector, video, threads=3) == whole
     assert Boxes.join(detect_frames(detector, video, [number]) for number in some) == whole.on(some)
     assert Replay(video).detect(detector, some, threads=2) == whole.on(some)
-    monkeypatch.setattr(Follower, "repeats", lambda *_: False)
+    monkeypatch.setattr(TemporalFilter, "repeats", lambda *_: False)
     assert detect_frames(detector, video) == whole
 
 

@@ -5,11 +5,11 @@ import pytest
 from workbench.core.boxes import Boxes
 from workbench.core.errors import WorkbenchError
 from workbench.core.labels import Labels
-from workbench.detectors.cascade.train import Recipe, train
 from workbench.detectors.file import to_bytes
 from workbench.evaluation.curve import Curve
 from workbench.evaluation.matching import match
 from workbench.formats.stills import Still
+from workbench.training.cascade.train import Recipe, train
 
 
 def car_park(seed):
@@ -45,7 +45,7 @@ def stills(tmp_path_factory):
 
 def test_it_learns_an_object_that_is_not_a_person(stills):
     detector = train(stills, "cart", recipe=Recipe(90, (16, 32), (32, 64)))
-    assert detector.card.object_name == "cart"
+    assert detector.card.classes[0] == "cart"
     assert detector.verifier.window.aspect == 2
     assert Curve.from_json(detector.card.measured["validation"]).ap > 0.8
     stream, unseen = detector.start(all_candidates=True), dict(enumerate(map(car_park, range(100, 130)), 1))

@@ -3,14 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from workbench.detectors.cascade.boost import BoostSettings, as_columns, boost, feature_pairs
 from workbench.detectors.cascade.levels import Level, all_levels
-from workbench.detectors.cascade.logistic import fit_logistic
 from workbench.detectors.cascade.merge import chances, merge, sigmoid
 from workbench.detectors.cascade.regression import Regression, moved
 from workbench.detectors.cascade.scan import UNITS, ScanTrees, scan, windows_at
 from workbench.detectors.cascade.trees import REJECTED, STAGE, Trees
 from workbench.detectors.cascade.window import Window
+from workbench.training.cascade.boost import BoostSettings, as_columns, boost, feature_pairs
+from workbench.training.cascade.logistic import fit_logistic
 
 WINDOW = Window(rows=6, columns=4, object_rows=4, aspect=0.5)
 SHAPE = (3, 6, 4)

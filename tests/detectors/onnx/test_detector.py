@@ -80,7 +80,7 @@ def assert_finds_the_person(detector):
 @pytest.mark.parametrize("layout", MODELS)
 def test_each_layout_is_recognised_decoded_and_stored(opened, tmp_path, layout):
     detector = opened(build(*MODELS[layout]))
-    assert (detector.layout, detector.card.object_name) == (layout, "person")
+    assert (detector.layout, detector.card.classes[0]) == (layout, "person")
     save_detector(detector, tmp_path / "a.detector")
     (tmp_path / "model.onnx").unlink()
     assert_finds_the_person(detector)

@@ -4,7 +4,7 @@ import pytest
 
 from workbench.detectors.cascade.pyramid import Pyramid
 from workbench.detectors.scene.background import Background
-from workbench.detectors.scene.follow import Follower, memory_at
+from workbench.detectors.scene.follow import TemporalFilter, memory_at
 from workbench.detectors.scene.ground import Ground
 from workbench.detectors.scene.scale import ScoreScale
 
@@ -69,19 +69,19 @@ def walk(follower, frames, missing=()):
 
 
 def test_a_walker_is_carried_through_a_miss_with_a_lower_score():
-    seen = walk(Follower(10, SIZE, 0.4), range(1, 13))
-    carried = walk(Follower(10, SIZE, 0.4), range(1, 13), missing=(11, 12))
+    seen = walk(TemporalFilter(10, SIZE, 0.4), range(1, 13))
+    carried = walk(TemporalFilter(10, SIZE, 0.4), range(1, 13), missing=(11, 12))
     assert carried[0] == pytest.approx(seen[0], abs=2)
     assert -4 < carried[1][0] < seen[1][0] - 2
 
 
 def test_nothing_older_than_the_memory_counts():
-    whole, cut = (walk(Follower(10, SIZE, 0.4), range(first, 31)) for first in (1, 30 - memory_at(10)))
+    whole, cut = (walk(TemporalFilter(10, SIZE, 0.4), range(first, 31)) for first in (1, 30 - memory_at(10)))
     assert all((a == b).all() for a, b in zip(whole, cut, strict=True))
 
 
 def test_a_stream_that_is_given_the_same_number_again_starts_afresh():
-    follower = Follower(10, SIZE, 0.4)
+    follower = TemporalFilter(10, SIZE, 0.4)
     walk(follower, range(1, 13))
     assert not len(follower.step(NO_BOXES, np.empty(0), 12)[0])
 

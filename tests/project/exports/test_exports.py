@@ -16,14 +16,14 @@ from workbench.core.labels import Labels
 from workbench.core.progress import Progress
 from workbench.evaluation.curve import Curve
 from workbench.evaluation.matching import match
+from workbench.exports.clip import export_clip
+from workbench.exports.drawing import SKY
+from workbench.exports.events import export_events
+from workbench.exports.report import Report, export_report
+from workbench.exports.training_set import GREY, export_training_set
 from workbench.formats.annotations import Footage
 from workbench.formats.stills import read_stills
 from workbench.formats.table import read_truth
-from workbench.project.exports.clip import export_clip
-from workbench.project.exports.drawing import SKY
-from workbench.project.exports.events import export_events
-from workbench.project.exports.report import Report, export_report
-from workbench.project.exports.training_set import GREY, export_training_set
 from workbench.video.chain import Chain
 from workbench.video.open import open_video
 

@@ -52,7 +52,7 @@ class OnnxDetector(Detector):
             blank = network.read(_BLANK, layout)
             count = blank.scores.shape[1] if blank.classes is None else None
             number, name = choose_class(object_class, network.metadata, count)
-        card = Card(object_name=name, threshold=LAYOUTS[layout].threshold)
+        card = Card(classes=(name,), threshold=LAYOUTS[layout].threshold)
         return cls(card=card, model=model, network=network, layout=layout, class_number=number)
 
     def _begin(self) -> Step:

@@ -22,7 +22,7 @@ _MOSTLY_HIDDEN = 0.93
 
 
 @dataclass(frozen=True)
-class Glance:
+class ForegroundMask:
     """A sparse comparison of one frame with the background."""
 
     light: np.ndarray  # (3, 2) float32: gain and offset from the background's colours to the frame's
@@ -111,21 +111,21 @@ class Background:
             np.int32
         )
 
-    def glance(self, image: np.ndarray) -> Glance | None:
+    def glance(self, image: np.ndarray) -> ForegroundMask | None:
         """None for a picture of another size."""
         if image.shape[1::-1] != self.size:
             return None
         return self._glance(image, self.shrink)
 
-    def glance_shrunk(self, picture: np.ndarray) -> Glance:
+    def glance_shrunk(self, picture: np.ndarray) -> ForegroundMask:
         return self._glance(picture, 1)
 
-    def _glance(self, image: np.ndarray, shrink: int) -> Glance:
+    def _glance(self, image: np.ndarray, shrink: int) -> ForegroundMask:
         lattice = _lattice(image, shrink, self.stride, self._lattice.shape[0], self._lattice.shape[1])
         light = _fit_light(lattice, self._lattice)
         agreement = _agreement(image, shrink, self.picture, self.landmarks, light[1, 0])
         changed = cv2.integral(_changed(lattice, self._lattice, light))
-        return Glance(light, agreement, changed, float(self.shrink * self.stride))
+        return ForegroundMask(light, agreement, changed, float(self.shrink * self.stride))
 
     def limits(self, gain: float) -> np.ndarray:
         """At each lattice point, the difference beyond which it has changed, in light of that strength."""
@@ -135,7 +135,7 @@ class Background:
     def _lattice(self) -> np.ndarray:
         return np.ascontiguousarray(self.picture[:: self.stride, :: self.stride])
 
-    def cues(self, picture: np.ndarray, glance: Glance) -> Octaves:
+    def cues(self, picture: np.ndarray, glance: ForegroundMask) -> Octaves:
         """Four planes that say how a shrunk frame differs from the background."""
         words = [np.ascontiguousarray(image).view(np.uint32).ravel() for image in (picture, self.picture)]
         cues = _cues(words[0], words[1], picture.shape[1], glance.light)

@@ -14,9 +14,9 @@ from workbench.detectors.base import Card, Detector, Parts, Step
 from workbench.detectors.cascade.detector import LEAST_SCORE, CascadeDetector
 from workbench.detectors.cascade.merge import chances
 from workbench.detectors.checks import checked
-from workbench.detectors.scene.background import Glance
-from workbench.detectors.scene.follow import Follower, memory_at
-from workbench.detectors.scene.observer import Look, Observer, Scored
+from workbench.detectors.scene.background import ForegroundMask
+from workbench.detectors.scene.follow import TemporalFilter, memory_at
+from workbench.detectors.scene.observer import FrameScorer, Look, Scored
 from workbench.detectors.scene.scale import ScoreScale
 from workbench.detectors.scene.stillness import KeyFrame, key_spacing
 from workbench.detectors.scene.verdicts import Verdicts
@@ -32,7 +32,7 @@ class SceneDetector(Detector):
     base: Detector
     helper: CascadeDetector | None = None  # finds what a base that is not a cascade misses
     scale: ScoreScale
-    observer: Observer
+    observer: FrameScorer
     verdicts: Verdicts
     fps: float
     clips: bool = True  # False where the user's own boxes run on past the picture's edge
@@ -57,12 +57,12 @@ class SceneDetector(Detector):
         return range(number - memory_at(self.fps), number)
 
     def seeing_warm_up_for(self, number: int) -> set[int]:
-        if self.base.goes_by_picture_alone:
+        if self.base.is_stateless:
             return {self.key_for(number)} - {number}
         return self.base.warm_up_for(number)
 
     @property
-    def goes_by_picture_alone(self) -> bool:
+    def is_stateless(self) -> bool:
         return False
 
     @property
@@ -101,7 +101,7 @@ class SceneDetector(Detector):
             base=parts.inner["base"],
             helper=helper,
             scale=ScoreScale(*checked(parts.arrays, "scale", np.float64, (3,)).tolist()),
-            observer=Observer.from_parts(parts),
+            observer=FrameScorer.from_parts(parts),
             verdicts=Verdicts.from_arrays(parts.arrays),
             fps=fps,
             clips=bool(parts.values["clips"]),
@@ -114,7 +114,7 @@ class SceneDetector(Detector):
 class _Seeing:
     def __init__(self, detector: SceneDetector) -> None:
         self._detector, self._base = detector, detector.base.start(all_candidates=True)
-        self._may_rest = detector.base.goes_by_picture_alone
+        self._may_rest = detector.base.is_stateless
         self._key: tuple[KeyFrame, Seen] | None = None
         self._last = 0
 
@@ -139,7 +139,7 @@ class _Seeing:
             self._key = KeyFrame.of(image, glance, observer.background.limits(gain), smallest), seen
         return seen
 
-    def _look(self, image: np.ndarray, number: int, time: float, glance: Glance) -> Look:
+    def _look(self, image: np.ndarray, number: int, time: float, glance: ForegroundMask) -> Look:
         detector, cascade, outside = self._detector, self._detector.cascade, None
         if cascade is not detector.base:
             found = self._base.step(image, number, time)
@@ -152,7 +152,7 @@ class _Seeing:
 class _Concluding:
     def __init__(self, detector: SceneDetector) -> None:
         self._detector, self._size = detector, detector.observer.background.size
-        self._follower = Follower(detector.fps, self._size, detector.observer.window.aspect)
+        self._follower = TemporalFilter(detector.fps, self._size, detector.observer.window.aspect)
         self._look: Look | None = None
         self._logits, self._found = np.empty(0), Boxes.of()
 

@@ -24,7 +24,7 @@ def memory_at(fps: float) -> int:
     return min(max(round(fps), 6), 24)
 
 
-class Follower:
+class TemporalFilter:
     """Tracks afresh through its memory at every frame, so that nothing older can sway the result."""
 
     def __init__(self, fps: float, size: tuple[int, int], aspect: float) -> None:

@@ -21,9 +21,9 @@ from workbench.detectors.cascade.stages import batches, crop_features
 from workbench.detectors.cascade.trees import Trees
 from workbench.detectors.cascade.window import Window
 from workbench.detectors.checks import checked
-from workbench.detectors.scene.background import Background, Glance
+from workbench.detectors.scene.background import Background, ForegroundMask
 from workbench.detectors.scene.ground import Ground
-from workbench.detectors.scene.sighting import Sighting, changed_levels, is_changed
+from workbench.detectors.scene.sighting import FrameFeatures, changed_levels, is_changed
 from workbench.detectors.scene.verdicts import LOOK_SIZE, look_the_same, looks_of
 
 _MOST_DOUBT = 3.0  # logits that the scene's trees may take off
@@ -47,7 +47,7 @@ class Look(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Observer:
+class FrameScorer:
     background: Background
     detail: float  # the least height that pictures are prepared for
     window: Window
@@ -57,14 +57,14 @@ class Observer:
     fixtures: Look  # objects that stood so still that they are part of the background
     busiest: float  # the largest share of the picture that differed from the background while it learned
 
-    def recognises(self, glance: Glance) -> bool:
+    def recognises(self, glance: ForegroundMask) -> bool:
         """Far more change than it ever saw is more likely a shadow than a crowd, and would mislead it."""
         return glance.shows_scene and glance.changed_share <= self.busiest + _UNUSUAL_CHANGE
 
     def look(
         self,
         image: np.ndarray,
-        glance: Glance,
+        glance: ForegroundMask,
         cascade: CascadeDetector | None,
         min_height: float,
         outside: Scored | None,
@@ -77,7 +77,7 @@ class Observer:
         )
         if not levels and not (outside and len(outside.xywh)):
             return self.fixtures
-        sighting = Sighting.of(Pyramid.of(image, self.detail), self.background, glance)
+        sighting = FrameFeatures.of(Pyramid.of(image, self.detail), self.background, glance)
         still_there = look_the_same(looks_of(sighting.pyramid, self.fixtures.xywh), self.fixtures.looks)
         fixtures = Look(
             *(column[still_there | ~is_changed(glance, self.fixtures.xywh)] for column in self.fixtures)
@@ -98,7 +98,7 @@ class Observer:
             Look(*seen, looks_of(sighting.pyramid, seen.xywh)), fixtures, self.window.aspect
         )
 
-    def judge(self, sighting: Sighting, cascade: CascadeDetector | None, windows: np.ndarray) -> Scored:
+    def judge(self, sighting: FrameFeatures, cascade: CascadeDetector | None, windows: np.ndarray) -> Scored:
         fitted, logits = windows.copy(), np.empty(len(windows))
         for rows in batches(len(windows)):
             features = crop_features(self.window, sighting.pyramid, windows[rows], sighting.cues)
@@ -143,7 +143,7 @@ class Observer:
         return Parts({"window": self.window.model_dump()}, arrays)
 
     @classmethod
-    def from_parts(cls, parts: Parts) -> Observer:
+    def from_parts(cls, parts: Parts) -> FrameScorer:
         arrays, window = parts.arrays, Window.model_validate(parts.values["window"])
         background = Background.from_arrays(arrays)
         detail, busiest = checked(arrays, "footage", np.float64, (2,)).tolist()
@@ -176,7 +176,7 @@ def fitting_features(features: np.ndarray) -> np.ndarray:
     return features[:, -2 * CUES : -CUES : 2]
 
 
-def faintness(glance: Glance, xywh: np.ndarray) -> np.ndarray:
+def faintness(glance: ForegroundMask, xywh: np.ndarray) -> np.ndarray:
     """Logits to take off a box that is mostly background."""
     return 10 * np.maximum(0.3 - glance.share(xywh), 0)
 

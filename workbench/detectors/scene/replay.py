@@ -7,7 +7,7 @@ from workbench.core.progress import SILENT, Progress
 from workbench.detectors.base import Detector
 from workbench.detectors.run import detect_frames, even_shares, step_through, with_warm_up
 from workbench.detectors.scene.detector import SceneDetector, Seen
-from workbench.detectors.scene.observer import Observer
+from workbench.detectors.scene.observer import FrameScorer
 from workbench.video.base import Frame, Video
 
 _MOST_KEPT = 3000  # frames
@@ -18,7 +18,7 @@ class Replay:
 
     def __init__(self, video: Video, earliest: int = 1) -> None:
         self._video, self._earliest = video, earliest
-        self._observer: Observer | None = None
+        self._observer: FrameScorer | None = None
         self._seen: dict[int, Seen] = {}
 
     def detect(

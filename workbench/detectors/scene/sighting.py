@@ -11,18 +11,20 @@ from workbench.detectors.cascade.levels import Level, centre_range, levels_over,
 from workbench.detectors.cascade.pyramid import Octaves, Pyramid
 from workbench.detectors.cascade.stages import Proposer
 from workbench.detectors.cascade.window import Window
-from workbench.detectors.scene.background import Background, Glance
+from workbench.detectors.scene.background import Background, ForegroundMask
 
 LEAST_CHANGE = 0.1  # share of a box that must differ from the background for it to be looked at
 
 
-class Sighting(NamedTuple):
+class FrameFeatures(NamedTuple):
     pyramid: Pyramid
-    glance: Glance
+    glance: ForegroundMask
     cues: Octaves
 
     @classmethod
-    def of(cls, pyramid: Pyramid, background: Background, glance: Glance | None = None) -> Sighting:
+    def of(
+        cls, pyramid: Pyramid, background: Background, glance: ForegroundMask | None = None
+    ) -> FrameFeatures:
         picture = pyramid.colour.first()
         glance = glance or background.glance_shrunk(picture)
         return cls(pyramid, glance, background.cues(picture, glance))
@@ -32,11 +34,13 @@ class Sighting(NamedTuple):
         return proposer.propose(self.pyramid, levels, limit, lambda boxes: is_changed(self.glance, boxes))[0]
 
 
-def is_changed(glance: Glance, xywh: np.ndarray) -> np.ndarray:
+def is_changed(glance: ForegroundMask, xywh: np.ndarray) -> np.ndarray:
     return glance.share(xywh) >= LEAST_CHANGE
 
 
-def changed_levels(glance: Glance, window: Window, min_height: float, size: tuple[int, int]) -> list[Level]:
+def changed_levels(
+    glance: ForegroundMask, window: Window, min_height: float, size: tuple[int, int]
+) -> list[Level]:
     """The parts of each scale where something differs from the background. None on an idle frame."""
     levels = []
     for height in object_heights(min_height, size[1]):

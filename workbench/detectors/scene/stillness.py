@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numba import njit
 
-from workbench.detectors.scene.background import Glance
+from workbench.detectors.scene.background import ForegroundMask
 from workbench.detectors.scene.sighting import LEAST_CHANGE
 
 
@@ -26,12 +26,12 @@ class KeyFrame:
     rows: np.ndarray  # the picture's rows that hold lattice points, (lattice rows, 3 × width) uint8
     limits: np.ndarray  # (lattice rows, lattice columns) uint8: a greater difference is a change
     least_limit: np.uint8
-    glance: Glance
+    glance: ForegroundMask
     smallest: tuple[float, float]  # width and height of an object
 
     @classmethod
     def of(
-        cls, image: np.ndarray, glance: Glance, limits: np.ndarray, smallest: tuple[float, float]
+        cls, image: np.ndarray, glance: ForegroundMask, limits: np.ndarray, smallest: tuple[float, float]
     ) -> KeyFrame:
         rows = image[:: int(glance.spacing)][: len(limits)].reshape(len(limits), -1).copy()
         return cls(image.shape, rows, limits, limits.min(), glance, smallest)

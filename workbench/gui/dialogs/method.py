@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 )
 
 from workbench.adaptation.method import Method
-from workbench.adaptation.table import METHODS
+from workbench.adaptation.methods.table import METHODS
 from workbench.gui.dialogs.base import Dialog, form
 from workbench.gui.views.parts import STRETCH, button, column, framed, label, row
 

@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, Signal
 
 from workbench.core.boxes import Boxes
 from workbench.core.progress import Progress
+from workbench.evaluation.comparison import changes
 from workbench.evaluation.events import false_alarms_per_hour
 from workbench.evaluation.matching import match, match_verdicts
 from workbench.gui.jobs import Recompute
@@ -19,7 +20,6 @@ from workbench.gui.state.layers import Layer
 from workbench.gui.state.overview import frame_mask
 from workbench.gui.state.shapes import Look
 from workbench.gui.state.tracks import Tracks
-from workbench.project.comparison import changes
 from workbench.project.marks import Marks
 from workbench.tracking.tracker import track
 

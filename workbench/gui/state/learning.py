@@ -9,15 +9,15 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 from workbench.adaptation.method import Method
-from workbench.adaptation.table import DEFAULT_METHOD, METHODS, methods_for
+from workbench.adaptation.methods.table import DEFAULT_METHOD, METHODS, methods_for
 from workbench.core.progress import Progress
+from workbench.evaluation.comparison import base_curve
 from workbench.evaluation.curve import Curve
 from workbench.gui.jobs import Job, Recompute, threads_for
 from workbench.gui.state.detections import Detections
 from workbench.gui.state.labelling import Labelling
 from workbench.gui.state.layers import Layer
 from workbench.project.adapt import Adaptation, Adapter
-from workbench.project.comparison import base_curve
 from workbench.project.detections import DetectionStore
 from workbench.project.runs import Run
 

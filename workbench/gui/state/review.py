@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, Signal
 
 from workbench.core.boxes import NONE, Boxes
 from workbench.core.pairs import touches
+from workbench.evaluation.comparison import changes
 from workbench.evaluation.matching import in_regions
 from workbench.gui.state.detections import Detections
 from workbench.gui.state.labelling import Labelling, Then, known
@@ -17,7 +18,6 @@ from workbench.gui.state.player import Player
 from workbench.gui.state.shapes import Look, Shape, frame_shapes, label_shapes, plain_shapes
 from workbench.gui.state.tracks import Tracks, partners
 from workbench.project import edits
-from workbench.project.comparison import changes
 from workbench.project.marks import Kind, Marks
 
 _MOST_BOXES = 200  # on one frame, however low the threshold is dragged

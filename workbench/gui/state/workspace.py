@@ -61,7 +61,7 @@ class Workspace(QObject):
     @property
     def object_name(self) -> str:
         base = self.detections.before
-        return base.detector.card.object_name if base else "person"
+        return base.detector.card.classes[0] if base else "person"
 
     def start(self) -> None:
         """Shows the picture first, and then sets the rest to work."""

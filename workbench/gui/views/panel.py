@@ -9,7 +9,7 @@ import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QFrame, QProgressBar, QScrollArea, QWidget
 
-from workbench.adaptation.table import DEFAULT_METHOD
+from workbench.adaptation.methods.table import DEFAULT_METHOD
 from workbench.core.words import counted
 from workbench.gui.jobs import Job
 from workbench.gui.keys import KeyMap

@@ -1,0 +1,1 @@
+"""The adaptation methods, and the table that lists them."""

@@ -1,0 +1,123 @@
+"""Labels for the surveyed frames: the user's where there are any, and elsewhere what tracklets bear out."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from workbench.adaptation.methods.scene.survey import Survey
+from workbench.core.boxes import Boxes
+from workbench.core.labels import Labels
+from workbench.core.pairs import nearest
+from workbench.detectors.cascade.regression import moved, moves_between
+from workbench.detectors.scene.ground import Ground
+from workbench.detectors.scene.sighting import LEAST_CHANGE
+from workbench.evaluation.matching import in_regions
+from workbench.tracking.tracklets import Tracklets, fill_gaps, smooth
+
+SAME_BOX = 0.6  # IoU at which a label is a label on that detection
+_SURE, _DOUBTFUL = 0.0, -2.0  # logits, as a tracklet's mean
+_TRAVELS = 0.15  # of its own height
+
+
+class Annotation(NamedTuple):
+    objects: Boxes  # scored by how far they can be trusted, from 0 to 1
+    unsure: Boxes
+    false_alarms: Boxes  # the user's, along their tracklets
+    ground: Ground
+
+
+class Judged(NamedTuple):
+    """Masks over tracked boxes, for those on a tracklet that the user has spoken about."""
+
+    confirmed: np.ndarray
+    rejected: np.ndarray
+
+
+def spread_verdicts(tracked: Boxes, labels: Labels, aspect: float) -> Judged:
+    """Each box follows the nearest verdict on its tracklet, so that one tracklet can be half and half.
+
+    One rejection does not outweigh a whole tracklet that is confident and travels: it is more
+    often a slip, or aimed at a badly placed box.
+    """
+    shaped, tracklets = tracked.with_aspect(aspect), Tracklets.of(tracked)
+    yes, no = (
+        nearest(shaped, marks.with_aspect(aspect))[0] >= SAME_BOX
+        for marks in (labels.objects, labels.rejects)
+    )
+    evident = (
+        (tracklets.mean_score > _SURE)
+        & (tracklets.travel > _TRAVELS)
+        & (tracklets.share(no) * tracklets.count < 1.5)
+    )
+    no &= ~evident[tracklets.index] & ~yes
+    # Tracklets lie far apart on this line, so the nearest verdict is on the same one if there is any.
+    place = tracked.track * 1e9 + tracked.frame
+    gaps = []
+    for marked in (yes, no):
+        marks = np.concatenate([[-np.inf], np.sort(place[marked]), [np.inf]])
+        after = np.searchsorted(marks, place)
+        gaps.append(np.minimum(place - marks[after - 1], marks[after] - place))
+    return Judged((gaps[0] < 1e8) & (gaps[0] <= gaps[1]), (gaps[1] < 1e8) & (gaps[1] < gaps[0]))
+
+
+def annotate(tracked: Boxes, survey: Survey, labels: Labels, fps: float, aspect: float) -> Annotation:
+    """`tracked` is scored in logits."""
+    frames, judged = list(survey.sightings), spread_verdicts(tracked, labels, aspect)
+    tracklets, surveyed = Tracklets.of(tracked), np.isin(tracked.frame, frames)
+    shares = survey.shares(tracked[surveyed])
+    seen = np.bincount(tracklets.index[surveyed], minlength=len(tracklets))
+    change = np.bincount(tracklets.index[surveyed], shares, len(tracklets)) / np.maximum(seen, 1)
+    moving = ((change >= 2 * LEAST_CHANGE) & (tracklets.count >= max(3, 0.4 * fps)))[tracklets.index]
+
+    sure = tracked[
+        (moving & (tracked.score > 1) & ~judged.rejected) | (judged.confirmed & (tracked.score > 0))
+    ]
+    ground = _ground(sure[~_is_cut(sure, survey)])
+    mean = Tracklets.of(tracked.with_columns(score=tracked.score - ground.cost(tracked.xywh))).mean_score[
+        tracklets.index
+    ]
+    real = moving & ((mean > _SURE) | (judged.confirmed & (mean > _DOUBTFUL))) & ~judged.rejected
+    objects = tracked[real].with_columns(score=np.clip(0.5 + (mean[real] + tracked.score[real]) / 8, 0.2, 1))
+    gaps = fill_gaps(objects)
+    objects = smooth(Boxes.join([objects, gaps.with_columns(score=0.2)]), max(1, round(0.3 * fps))).on(frames)
+    objects = _as_the_user_draws(objects, labels, aspect)
+    unsure = tracked[surveyed & ~real & ~judged.rejected & ((mean > _DOUBTFUL) | (tracked.score > 0))]
+
+    def where_unlabelled(boxes: Boxes) -> Boxes:
+        free = nearest(boxes.with_aspect(aspect), labels.objects.with_aspect(aspect))[0] < 0.5
+        return boxes[free & ~np.isin(boxes.frame, list(labels.complete))]
+
+    objects = Boxes.join([where_unlabelled(objects), labels.objects.on(frames).with_columns(score=1)])
+    objects = objects[~in_regions(objects, labels) & (objects.xywh[:, 2:] >= 2).all(axis=1)]
+    # An object that is part of the background is a fixture: it would teach that nothing is something.
+    unfit = (survey.shares(objects) < LEAST_CHANGE) | _is_cut(objects, survey)
+    objects, aside = objects[~unfit], objects[unfit]
+    unsure = Boxes.join([where_unlabelled(unsure), labels.ignored.on(frames), aside])
+    false_alarms = tracked[surveyed & judged.rejected]
+    return Annotation(objects, unsure, false_alarms, _ground(objects[objects.score > 0.3]))
+
+
+def _is_cut(boxes: Boxes, survey: Survey) -> np.ndarray:
+    """A box that ends at the top or bottom edge does not say how tall its object is."""
+    top, height = boxes.xywh[:, 1], boxes.height
+    slack = 1.5 + 0.015 * height
+    return (np.abs(top) < slack) | (np.abs(top + height - survey.background.size[1]) < slack)
+
+
+def _ground(boxes: Boxes) -> Ground:
+    """Each tracklet has about the same say, however long it lingers."""
+    tracks, index, counts = np.unique(boxes.track, return_inverse=True, return_counts=True)
+    return Ground.fit(boxes.xywh, counts[index] ** -0.5, len(tracks))
+
+
+def _as_the_user_draws(objects: Boxes, labels: Labels, aspect: float) -> Boxes:
+    """Moves every box by the typical difference from the user's boxes on the same objects."""
+    drawn = labels.objects.on(labels.complete)
+    overlap, row = nearest(drawn.with_aspect(aspect), objects.with_aspect(aspect))
+    paired = overlap > 0.4
+    if not paired.any():
+        return objects
+    move = np.median(moves_between(objects.xywh[row[paired]], drawn.xywh[paired]), axis=0)
+    return objects.with_columns(xywh=moved(objects.xywh, move[None] * paired.sum() / (paired.sum() + 4)))

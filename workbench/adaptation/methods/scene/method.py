@@ -1,0 +1,80 @@
+"""The method: a study of the camera, with the latest verdicts laid over it."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from workbench.adaptation.evidence_split import evenly
+from workbench.adaptation.method import Evidence, Method, Settings
+from workbench.adaptation.methods.scene.annotate import spread_verdicts
+from workbench.adaptation.methods.scene.study import Study, study
+from workbench.core.boxes import Boxes, group_rows
+from workbench.core.overlap import covered
+from workbench.core.pairs import nearest
+from workbench.core.progress import Progress
+from workbench.detectors.base import Card, Detector
+from workbench.detectors.cascade.detector import CascadeDetector
+from workbench.detectors.cascade.pyramid import Pyramid
+from workbench.detectors.scene.detector import SceneDetector
+from workbench.detectors.scene.verdicts import LOOK_SIZE, Verdicts, looks_of
+
+_CONFIRMED_PULL, _REJECTED_PULL = 2.0, -8.0
+_EXAMPLES_PER_TRACKLET, _MOST_EXAMPLES = 6, 600
+
+
+def conclude(evidence: Evidence, studied: Study, settings: Settings, progress: Progress) -> Detector:
+    base = evidence.base
+    # The scene's trees add to a sure cascade's score, whereas two detectors' votes are averaged.
+    threshold = 0.65 if isinstance(base, CascadeDetector) else 0.5
+    return SceneDetector(
+        card=Card(classes=base.card.classes, min_height=base.card.min_height, threshold=threshold),
+        base=base.without_samples() if isinstance(base, CascadeDetector) else base,
+        helper=studied.helper,
+        scale=studied.scale,
+        observer=studied.observer,
+        verdicts=_verdicts(evidence, studied, progress),
+        fps=evidence.video.fps,
+        clips=not _runs_past_the_edge(evidence),
+    )
+
+
+def _runs_past_the_edge(evidence: Evidence) -> bool:
+    drawn = evidence.labels.objects.on(evidence.labels.complete).xywh
+    return int((covered(drawn, np.array([[0, 0, *evidence.video.size]])) < 0.85).sum()) >= 2
+
+
+def _verdicts(evidence: Evidence, studied: Study, progress: Progress) -> Verdicts:
+    """A few boxes from each judged tracklet, from frames already read where there are any."""
+    tracked, looks = studied.tracked, studied.looks
+    labels = evidence.labels
+    judged = spread_verdicts(tracked, labels, studied.observer.window.aspect)
+    # A confident tracklet needs no help, and its look-alikes include its own badly placed boxes.
+    wanted = judged.confirmed & (tracked.score < 1) & (tracked.score > -2)
+    # A rejected box on someone is a badly placed box, and its look-alikes include the well placed one.
+    standing = Boxes.join([labels.objects, tracked[~judged.rejected & (tracked.score > 1)]])
+    wanted[judged.rejected] = nearest(tracked[judged.rejected], standing)[0] < 0.3
+    rows: list[int] = []
+    candidates = np.flatnonzero(wanted)
+    for _, members in group_rows(2 * tracked.track[candidates] + judged.rejected[candidates]):
+        read = [row for row in candidates[members].tolist() if row in looks]
+        best = candidates[members[tracked.score[candidates[members]].argmax()]]
+        rows += evenly(read, _EXAMPLES_PER_TRACKLET) or [int(best)] * bool(judged.rejected[best])
+    rows = evenly(rows, _MOST_EXAMPLES)
+    unread = np.array([row for row in rows if row not in looks], int)
+    for frame in evidence.video.frames(progress.over(np.unique(tracked.frame[unread]).tolist())):
+        here = unread[tracked.frame[unread] == frame.number]
+        found = looks_of(Pyramid.of(frame.image, studied.observer.detail), tracked.xywh[here])
+        looks.update(zip(here.tolist(), found, strict=True))
+    pull = np.where(judged.rejected[rows], _REJECTED_PULL, _CONFIRMED_PULL).astype(np.float32)
+    return Verdicts(
+        tracked.xywh[rows], np.array([looks[row] for row in rows], np.uint8).reshape(-1, LOOK_SIZE), pull
+    )
+
+
+METHOD = Method(
+    name="scene",
+    title="Learn this camera",
+    summary="Learns the background, the ground and the look of a fixed camera, from any labels or none.",
+    collect=study,
+    learn=conclude,
+)

@@ -1,0 +1,1 @@
+"""The work that both fronts call: detecting, adapting, batches, and the worker process."""

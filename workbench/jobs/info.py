@@ -1,0 +1,122 @@
+"""What a file is and what it holds, as named lines of text."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from workbench.core.errors import WorkbenchError
+from workbench.detectors.base import Detector
+from workbench.formats.annotations import Notify
+from workbench.project.source import Source
+
+_LABEL_SUFFIXES = (".txt", ".csv", ".xml", ".json", ".yaml", ".yml")
+
+
+def describe(path: Path, notify: Notify, source: Source | None = None) -> dict[str, str]:
+    """`source` says how to read an ONNX model."""
+    suffix = path.suffix.lower()
+    if suffix == ".detector":
+        from workbench.detectors.file import load_detector
+
+        return describe_detector(load_detector(path), path)
+    if suffix == ".onnx":
+        return describe_detector((source or Source(detector=path)).open(), path)
+    if suffix == ".workbench":
+        return _project(path)
+    return _labels(path, notify) if suffix in _LABEL_SUFFIXES else _footage(path, notify)
+
+
+def describe_detector(detector: Detector, path: Path) -> dict[str, str]:
+    card = detector.card
+    facts = {
+        "Detector": _structure(detector),
+        "Finds": card.classes[0],
+        "Method": card.method or "not adapted",
+        "Threshold": f"{card.threshold:.4g}",
+        "Least height": f"{card.min_height:g} pixels" if card.min_height else "suits the picture",
+        "Poses": ", ".join(card.poses),
+        "Settings": _listed(card.settings),
+        "Adapted on": _listed(card.adapted_on),
+        "Holds a picture of the scene": "yes" if detector.holds_picture else "no",
+    }
+    for name, value in card.measured.items():
+        facts[name.replace("_", " ").capitalize()] = (
+            _curve(value, path) if isinstance(value, dict) and "hits" in value else str(value)
+        )
+    return {name: text for name, text in facts.items() if text}
+
+
+def _structure(detector: Detector) -> str:
+    inner = ", ".join(map(_structure, detector.inner.values()))
+    return f"{detector.kind} (with {inner})" if inner else detector.kind
+
+
+def _listed(values: dict[str, Any]) -> str:
+    return "; ".join(f"{name.replace('_', ' ')} {value}" for name, value in values.items())
+
+
+def _curve(stored: dict[str, Any], path: Path) -> str:
+    from workbench.evaluation.curve import Curve
+
+    try:
+        curve = Curve.from_json(stored)
+        return f"AP {curve.ap:.3f}. {curve.support.describe()}"
+    except (KeyError, TypeError, ValueError, OverflowError) as error:
+        raise WorkbenchError(f"{path}: is damaged: its curve cannot be read") from error
+
+
+def _project(path: Path) -> dict[str, str]:
+    from workbench.project.store import Project
+
+    with Project.open(path) as project:
+        labels, runs = project.marks.labels, project.runs.all()
+        facts = {
+            f"Recording {number}": f"{one.path} ({one.status()})"
+            for number, one in enumerate(project.recordings, 1)
+        }
+        facts |= {
+            "Detector": ", ".join(map(str, project.settings.source.files)) or "bundled",
+            "Labels": f"{len(labels.objects):,} objects, {len(labels.rejects):,} false alarms",
+            "Frames labelled in full": f"{len(labels.complete):,}",
+            "Check frames among them": f"{len(labels.checks):,}",
+            "Edits": f"{project.clicks:,}",
+            "Runs": f"{len(runs):,}",
+        }
+        for run in runs:
+            if run.id == project.settings.run:
+                gain = (
+                    f" AP {run.before.ap:.3f} before, {run.after.ap:.3f} after."
+                    if run.before and run.after
+                    else ""
+                )
+                facts["Run in use"] = run.message + gain
+        return facts
+
+
+def _labels(path: Path, notify: Notify) -> dict[str, str]:
+    from workbench.formats.table import identify, read
+
+    found = read(path, notify=notify, every_class=True)
+    frames = found.frames()
+    return {
+        "Detections" if found.scored else "Labels": identify(path)[0].title,
+        "Boxes": f"{len(found.boxes):,}, of which {int(found.ignored.sum()):,} are ignored",
+        "Frames": f"{len(frames):,}" + (f", from {min(frames):,} to {max(frames):,}" if frames else ""),
+        "Classes": ", ".join(found.classes.values()) or "not named",
+    }
+
+
+def _footage(path: Path, notify: Notify) -> dict[str, str]:
+    from workbench.video.open import open_video
+
+    video = open_video(path)
+    facts = {
+        "Size": "{}×{}".format(*video.size),
+        "Frames": f"{video.frame_count:,}",
+        "Rate": f"{video.fps:.4g} frames a second",
+        "Length": f"{video.time(video.frame_count) + 1 / video.fps:.1f} s",
+    }
+    for sentence in video.damage:
+        notify(sentence)
+    return facts

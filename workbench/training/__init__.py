@@ -1,0 +1,1 @@
+"""Samples to weights: boosting for the cascade, and gradient descent for networks."""

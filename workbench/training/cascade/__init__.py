@@ -1,0 +1,1 @@
+"""Training a boosted cascade from labelled stills."""
