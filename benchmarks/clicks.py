@@ -13,8 +13,7 @@ from workbench.adaptation.questions import questions
 from workbench.core.boxes import Boxes
 from workbench.core.pairs import nearest
 from workbench.detectors.base import Detector
-from workbench.detectors.scene.detector import SceneDetector
-from workbench.detectors.scene.replay import Replay
+from workbench.detectors.replay import Replay
 from workbench.evaluation.chart import Axis, draw_chart
 from workbench.evaluation.matching import PEDESTRIAN_ASPECT
 from workbench.evaluation.plot import save_plot
@@ -71,7 +70,7 @@ def _curves(scene: Scene, clicks: np.ndarray, options: Namespace) -> np.ndarray:
         return adapter.adapt(marks.labels, marks.spread, options.method, guarded=False).detector
 
     def ap(detector: Detector) -> float:
-        if isinstance(detector, SceneDetector):
+        if detector.stages:
             return scene.score(replay.detect(detector, scene.test, scene.threads)).ap()
         return scene.score(scene.detections(base) if detector is base else scene.detect(detector)).ap()
 

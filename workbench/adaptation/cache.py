@@ -14,9 +14,8 @@ from workbench.core.boxes import Boxes
 from workbench.core.labels import Labels
 from workbench.core.progress import SILENT, Progress
 from workbench.detectors.base import Detector
+from workbench.detectors.replay import Replay
 from workbench.detectors.run import detect_frames
-from workbench.detectors.scene.detector import SceneDetector
-from workbench.detectors.scene.replay import Replay
 from workbench.video.base import Video
 
 Detect = Callable[[Sequence[int], int, Progress], Boxes]  # (frames, threads, progress) to all candidates
@@ -97,7 +96,7 @@ class AdaptationCache:
         """An adapted detector's candidates on a few frames, which will be asked for again."""
         if detector is self.base:
             return self.found.on(frames, progress)
-        if isinstance(detector, SceneDetector):
+        if detector.stages:
             replay = self._replays.setdefault(role, Replay(self.video, self.footage.start))
             return replay.detect(detector, frames, self.threads, progress)
         return self._detect(detector, self._kept, sorted(frames), self.threads, progress)

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
 
 from workbench.core.boxes import Boxes
 from workbench.core.errors import WorkbenchError
+from workbench.detectors.classes import ClassError, ClassGroups, ClassList
 
-Step = Callable[[np.ndarray, int, float], Boxes]
+Step = Callable[[np.ndarray, int, float], Boxes]  # from a frame's image, number and time
 
 
 class Card(BaseModel):
@@ -31,6 +32,13 @@ class Card(BaseModel):
     adapted_on: dict[str, JsonValue] = {}
     measured: dict[str, JsonValue] = {}  # its curve, and the evidence that the curve rests on
 
+    @field_validator("classes")
+    @classmethod
+    def _distinct(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        if len(set(names)) < len(names):
+            raise ValueError("two classes have the same name")
+        return names
+
     @property
     def thresholds(self) -> tuple[float, ...]:
         """The operating point of each class."""
@@ -46,6 +54,30 @@ class Parts:
     inner: dict[str, Detector] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Stages:
+    """A detector's step in two stages: a costly one on the picture, and a cheap one on the first's result.
+
+    A quick update changes only the second, so `replay.Replay` can keep the results of the first.
+    """
+
+    key: object  # equal for detectors whose first stages give the same results
+    begin_first: Callable[[], Callable[[np.ndarray, int, float], Any]]
+    begin_second: Callable[[], Callable[[Any, int, float], Boxes]]  # may leave the boxes' frame unset
+    first_warm_up: Callable[[int], Iterable[int]]  # the earlier pictures that a frame's first stage needs
+    second_warm_up: Callable[[int], Iterable[int]]  # the earlier results that its second stage needs
+
+    def begin(self) -> Step:
+        """A new stream's step through both stages."""
+        first, second = self.begin_first(), self.begin_second()
+        return lambda image, number, time: second(first(image, number, time), number, time)
+
+    def warm_up_for(self, number: int) -> set[int]:
+        """The earlier frames that both stages together depend on."""
+        earlier = set(self.second_warm_up(number))
+        return earlier.union(*map(self.first_warm_up, (*earlier, number)))
+
+
 class Stream:
     """One pass over one camera's frames, for one thread."""
 
@@ -53,7 +85,10 @@ class Stream:
         self._step, self._threshold = step, threshold
 
     def step(self, image: np.ndarray, number: int, time: float = 0.0) -> Boxes:
-        """The detections on a BGR `uint8` image, best first."""
+        """The detections on a BGR `uint8` image, best first.
+
+        `time` is in seconds. While it stands still, frames are taken to come at the detector's stored rate.
+        """
         is_bgr = isinstance(image, np.ndarray) and image.ndim == 3 and image.shape[2] == 3
         if not (is_bgr and image.dtype == np.uint8 and image.size):
             got = f"{image.dtype} {image.shape}" if isinstance(image, np.ndarray) else type(image).__name__
@@ -67,7 +102,7 @@ class Stream:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Detector(ABC):
-    """Immutable. Each kind is a frozen dataclass with a row in `file.KINDS`."""
+    """Finds objects in pictures. Each kind is a frozen dataclass with a row in `file.KINDS`."""
 
     kind: ClassVar[str]
     card: Card = field(default_factory=Card)
@@ -77,7 +112,8 @@ class Detector(ABC):
         """A function from (image, number, time) to every candidate, best first."""
 
     @abstractmethod
-    def to_parts(self) -> Parts: ...
+    def to_parts(self) -> Parts:
+        """All that its file must hold beside the card."""
 
     @classmethod
     @abstractmethod
@@ -89,12 +125,18 @@ class Detector(ABC):
         return Stream(self._begin(), -np.inf if all_candidates else self.card.thresholds)
 
     def detect(self, image: np.ndarray, all_candidates: bool = False) -> Boxes:
+        """The boxes on one still picture, best first."""
         return self.start(all_candidates).step(image, 1)
 
     @property
     def inner(self) -> dict[str, Detector]:
         """The detectors that this one is built on, by field name."""
         return {name: value for name, value in vars(self).items() if isinstance(value, Detector)}
+
+    @property
+    def stages(self) -> Stages | None:
+        """Its step in two stages, if it has a costly one that is worth keeping across updates."""
+        return None
 
     def warm_up_for(self, number: int) -> set[int]:
         """The few earlier frames that a frame's boxes depend on, so that footage may be cut anywhere."""
@@ -121,6 +163,44 @@ class Detector(ABC):
             changes = {"class_thresholds": {}} | changes
         return replace(self, card=Card.model_validate(dict(self.card) | changes))
 
+    @property
+    def known_classes(self) -> tuple[str, ...]:
+        """The names that `with_classes` can pick from."""
+        return self.card.classes
+
+    def knows_class(self, name: str) -> bool:
+        """Whether `with_classes` would accept that name."""
+        try:
+            return bool(self._class_list.pick([name]))
+        except ClassError:
+            return False
+
+    def with_classes(self, names: Sequence[str | int]) -> Self:
+        """A copy that finds those classes, in that order. Names joined by commas are found as one class."""
+        try:
+            return self._picking(names)
+        except ClassError as error:
+            raise WorkbenchError(f"the detector {error}") from error
+
+    def _picking(self, names: Sequence[str | int]) -> Self:
+        picked = self._class_list.pick([names] if isinstance(names, str) else names)
+        if tuple(picked) == self.card.classes:
+            return self
+        return self._with_class_groups(tuple(picked.values())).with_card(
+            classes=tuple(picked),
+            class_thresholds={name: at for name, at in self.card.class_thresholds.items() if name in picked},
+            measured={},  # the figures were for other classes
+        )
+
+    @property
+    def _class_list(self) -> ClassList:
+        return ClassList(dict(enumerate(self.known_classes)))
+
+    def _with_class_groups(self, groups: ClassGroups) -> Self:
+        """A copy whose class `i` is the known classes `groups[i]`. The caller sets its card."""
+        raise ClassError(f"finds {', '.join(self.card.classes)} together, and no other choice of them")
+
     def with_min_height(self, pixels: float | None) -> Self:
+        """A copy that looks for objects from that height, or with None from one that suits the picture."""
         inner: dict[str, Any] = {name: part.with_min_height(pixels) for name, part in self.inner.items()}
         return replace(self.with_card(min_height=pixels), **inner)

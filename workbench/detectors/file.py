@@ -17,6 +17,7 @@ from safetensors.numpy import save
 from workbench.core.errors import WorkbenchError
 from workbench.core.files import bundled, replacing
 from workbench.detectors.base import Card, Detector, Parts
+from workbench.detectors.migrations import migrated
 
 FORMAT_VERSION = 2
 MAX_BYTES = 2 << 30
@@ -57,11 +58,13 @@ def to_bytes(detector: Detector) -> bytes:
 
 
 def save_detector(detector: Detector, path: str | PathLike[str]) -> None:
+    """Writes a `.detector` file. An existing one stays until the new one is whole."""
     with replacing(Path(path)) as draft:
         draft.write_bytes(to_bytes(detector))
 
 
 def load_detector(path: str | PathLike[str] | None = None) -> Detector:
+    """The detector in a `.detector` file of any version so far, or with no path the bundled one."""
     if path is None:
         return _bundled_detector()
     path = Path(path)
@@ -78,7 +81,7 @@ def load_detector(path: str | PathLike[str] | None = None) -> Detector:
             if header["version"] > FORMAT_VERSION:
                 raise WorkbenchError(f"{path}: has format {header['version']}; update workbench to open it")
             arrays = {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118
-        return _build(_Node.model_validate(_migrated(header["detector"], header["version"])), arrays, "")
+        return _build(_Node.model_validate(migrated(header["detector"], header["version"])), arrays, "")
     except OSError as error:
         raise WorkbenchError(f"{path}: cannot be read: {error.strerror or error}") from error
     except SafetensorError as error:
@@ -86,16 +89,6 @@ def load_detector(path: str | PathLike[str] | None = None) -> Detector:
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
         raise WorkbenchError(f"{path}: is damaged: {cause}") from error
-
-
-def _migrated(node: dict[str, Any], version: int) -> dict[str, Any]:
-    """A node of that format version, as the current version writes it."""
-    if version == FORMAT_VERSION:
-        return node
-    card = dict(node["card"])
-    card["classes"] = [card.pop("object_name", "person")]
-    inner = {name: _migrated(child, version) for name, child in dict(node["inner"]).items()}
-    return node | {"card": card, "inner": inner}
 
 
 @cache

@@ -10,10 +10,10 @@ from tests.support.lawn import BASE, SPOT, footage, with_person
 from workbench.core.boxes import Boxes
 from workbench.core.overlap import iou
 from workbench.detectors.recorded import RecordedDetector
+from workbench.detectors.replay import Replay
 from workbench.detectors.run import detect_frames
 from workbench.detectors.scene.follow import TemporalFilter
 from workbench.detectors.scene.observer import FrameScorer
-from workbench.detectors.scene.replay import Replay
 from workbench.detectors.scene.stillness import KeyFrame, _moved, key_spacing
 
 KEY_EVERY = 50

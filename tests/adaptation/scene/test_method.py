@@ -14,8 +14,8 @@ from workbench.core.overlap import iou
 from workbench.core.pairs import nearest
 from workbench.detectors.file import save_detector, to_bytes
 from workbench.detectors.recorded import RecordedDetector
+from workbench.detectors.replay import Replay
 from workbench.detectors.run import detect_frames
-from workbench.detectors.scene.replay import Replay
 from workbench.evaluation.curve import Curve
 from workbench.evaluation.matching import match
 

@@ -24,6 +24,7 @@ Its grey is (29 B + 150 G + 77 R) // 256."""
 
 
 def export_onnx(detector: Detector, path: str | PathLike[str]) -> None:
+    """Writes a fern verifier, without its base, as an ONNX model that re-scores crops."""
     if not isinstance(detector, FernDetector):
         raise WorkbenchError(
             f"{path}: only a fern verifier exports as ONNX; adapt with one of the fern methods"
@@ -77,7 +78,9 @@ def _model(detector: FernDetector) -> ModelProto:
     facts = {
         "crop_width": MARGIN_ACROSS * detector.aspect,
         "crop_height": MARGIN_DOWN,
-        "threshold": detector.card.threshold,
+        "classes": detector.card.classes,
+        "threshold": detector.card.thresholds[0],
+        "thresholds": detector.card.thresholds,
         "poses": detector.card.poses,
     }
     helper.set_model_props(model, {name: json.dumps(value) for name, value in facts.items()})

@@ -1,9 +1,9 @@
-"""Which of a model's classes the user means."""
+"""The names of a model's classes."""
 
 import ast
 from collections.abc import Mapping
 
-from workbench.detectors.onnx.runtime import ModelError
+from workbench.detectors.classes import ClassList
 
 # COCO's categories by id. The 80-class models leave out the unused ids, shown here as empty.
 _COCO_BY_ID = (  # noqa: SIM905
@@ -17,27 +17,20 @@ _COCO_BY_ID = (  # noqa: SIM905
 ).split(",")
 _COCO = [name for name in _COCO_BY_ID if name]
 _MAX_NAMES_LENGTH = 200_000
+_MOST_CLASSES = 100_000  # where the output does not show how many there are
 
 
-def choose_class(wanted: str | int | None, metadata: Mapping[str, str], count: int | None) -> tuple[int, str]:
-    """The class's number and name. `count` is how many classes the output has, where it shows that."""
-    names = _stored_names(metadata) or dict(
-        enumerate({80: _COCO, None: _COCO, 91: _COCO_BY_ID}.get(count, []))
-    )
-    text = "person" if wanted is None else str(wanted).strip().casefold()
-    if wanted is None and (count == 1 or len(names) == 1):
-        text = "0"
-    if text.isdecimal():
-        if count is not None and int(text) >= count:
-            raise ModelError(f"has no class {text}: its classes go from 0 to {count - 1}")
-        return int(text), names.get(int(text)) or "object"
-    for number, name in names.items():
-        if name and name.casefold() == text:
-            return number, name
-    if not names:
-        raise ModelError(f"does not name its {count} classes; give a number from 0 with --class")
-    known = ", ".join([name for name in names.values() if name][:12])
-    raise ModelError(f"has no class {text!r}; give --class a number or one of its names ({known}, ...)")
+def class_list(metadata: Mapping[str, str], count: int | None) -> ClassList:
+    """A model's classes. `count` is how many its output has, where it shows that."""
+    usual = {80: _COCO, None: _COCO, 91: _COCO_BY_ID, 1: ["object"]}.get(count, [])
+    names = _stored_names(metadata) or dict(enumerate(usual))
+    count = count or _MOST_CLASSES
+    return ClassList({number: name for number, name in names.items() if name and 0 <= number < count}, count)
+
+
+def default_class(classes: ClassList) -> str | int:
+    """The model's only class, or else person."""
+    return 0 if classes.count == 1 or list(classes.names) == [0] else "person"
 
 
 def _stored_names(metadata: Mapping[str, str]) -> dict[int, str]:

@@ -7,6 +7,8 @@ import re
 import cv2
 import numpy as np
 
+from workbench.detectors.classes import ClassList
+from workbench.detectors.onnx.classes import class_list
 from workbench.detectors.onnx.layouts import LAYOUTS, Layout, Reading, Size, likely_layouts
 from workbench.detectors.onnx.runtime import ModelError, Session
 
@@ -39,6 +41,7 @@ class Network:
             raise ModelError(f"takes a picture of {width}×{height}; the limit is {MAX_SIDE} a side")
         self._size = width, height
         self._free = not any(isinstance(side, int) for side in shape[2:])
+        self._classes: dict[str, ClassList] = {}  # by layout
 
     def find_layout(self) -> str:
         outputs = self._run(np.full((1, 3, *self._size[::-1]), _GREY / 255, np.float32))
@@ -48,6 +51,14 @@ class Network:
             choices = ", ".join(names or LAYOUTS)
             raise ModelError(f"gives {_shapes(outputs)}, which {cause}; say which with --layout ({choices})")
         return names[0]
+
+    def classes(self, layout_name: str) -> ClassList:
+        """The model's classes. The first call runs it on a blank picture, to count them."""
+        if layout_name not in self._classes:
+            blank = self.read(np.full((64, 64, 3), _GREY, np.uint8), layout_name)
+            count = blank.scores.shape[1] if blank.classes is None else None
+            self._classes[layout_name] = class_list(self.metadata, count)
+        return self._classes[layout_name]
 
     def read(self, image: np.ndarray, layout_name: str) -> Reading:
         """The model's output, with boxes as left, top, width and height in the picture's pixels."""

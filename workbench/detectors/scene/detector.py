@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -10,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from workbench.core.boxes import Boxes, clipped
-from workbench.detectors.base import Card, Detector, Parts, Step
+from workbench.detectors.base import Card, Detector, Parts, Stages, Step
 from workbench.detectors.cascade.detector import LEAST_SCORE, CascadeDetector
 from workbench.detectors.cascade.merge import chances
 from workbench.detectors.checks import checked
@@ -41,9 +40,19 @@ class SceneDetector(Detector):
     def cascade(self) -> CascadeDetector | None:
         return self.base if isinstance(self.base, CascadeDetector) else self.helper
 
+    @property
+    def stages(self) -> Stages:
+        """First each frame is scored on its own; then verdicts and the frames before are applied."""
+        return Stages(
+            (self.observer, self.card.min_height),
+            lambda: _Seeing(self).step,
+            lambda: _Concluding(self).step,
+            self.seeing_warm_up_for,
+            self.remembered_at,
+        )
+
     def warm_up_for(self, number: int) -> set[int]:
-        remembered = self.remembered_at(number)
-        return {*remembered}.union(*map(self.seeing_warm_up_for, (*remembered, number)))
+        return self.stages.warm_up_for(number)
 
     def key_for(self, number: int) -> int:
         """The key frame at or before that frame."""
@@ -72,17 +81,8 @@ class SceneDetector(Detector):
     def least_height(self, frame_height: int) -> float:
         return self.card.min_height or self.base.least_height(frame_height)
 
-    def begin_seeing(self) -> Callable[[np.ndarray, int, float], Seen]:
-        """The costly half of a step, which verdicts do not change."""
-        return _Seeing(self).step
-
-    def begin_concluding(self) -> Callable[[Seen, int], Boxes]:
-        """The cheap half: verdicts, then the frames before. It leaves the boxes' frame to the caller."""
-        return _Concluding(self).step
-
     def _begin(self) -> Step:
-        see, conclude = self.begin_seeing(), self.begin_concluding()
-        return lambda image, number, time: conclude(see(image, number, time), number)
+        return self.stages.begin()
 
     def to_parts(self) -> Parts:
         parts = self.observer.to_parts()
@@ -156,7 +156,7 @@ class _Concluding:
         self._look: Look | None = None
         self._logits, self._found = np.empty(0), Boxes.of()
 
-    def step(self, seen: Seen, number: int) -> Boxes:
+    def step(self, seen: Seen, number: int, time: float) -> Boxes:
         if isinstance(seen, Boxes):
             return seen
         if seen is not self._look:

@@ -11,9 +11,8 @@ from PySide6.QtCore import QObject, Signal
 from workbench.core.boxes import Boxes
 from workbench.core.progress import Progress
 from workbench.detectors.base import Detector
+from workbench.detectors.replay import Replay
 from workbench.detectors.run import detect_run
-from workbench.detectors.scene.detector import SceneDetector
-from workbench.detectors.scene.replay import Replay
 from workbench.gui.jobs import Job, Recompute, threads_for
 from workbench.gui.state.labelling import Labelling
 from workbench.gui.state.layers import Layer
@@ -103,7 +102,7 @@ class Detections(QObject):
         return Layer(DetectionStore(self._project, detector, self._video, adapted=True, run=self._detect_run))
 
     def _detect_run(self, detector: Detector, frames: range, threads: int, progress: Progress) -> Boxes:
-        if isinstance(detector, SceneDetector):
+        if detector.stages:
             return self._filler.detect(detector, frames, 1, progress)
         return detect_run(detector, self._video, frames, threads, progress)
 
