@@ -24,7 +24,7 @@ from workbench.core.files import replacing
 from workbench.core.pairs import touches
 from workbench.detectors.base import Detector
 from workbench.detectors.run import detect_frames
-from workbench.detectors.scene.stillness import KeyFrame
+from workbench.detectors.scene.key_frames import KeyFrame
 from workbench.video.base import Video
 from workbench.video.open import open_video
 

@@ -16,7 +16,7 @@ from workbench.adaptation.methods.papers.cascade.margins import stage_sums
 from workbench.core.boxes import Boxes, clipped, with_aspect
 from workbench.core.threads import thread_map
 from workbench.detectors.base import Detector
-from workbench.detectors.cascade.detector import CascadeDetector, second_looks
+from workbench.detectors.cascade.detector import CascadeDetector, second_pass_windows
 from workbench.detectors.cascade.pyramid import Pyramid
 from workbench.detectors.cascade.trees import REJECTED, STAGE
 from workbench.detectors.ferns.crops import crop
@@ -51,7 +51,7 @@ class Replay:
         parts = []
         for number, (size, first, second, rows) in zip(self.frames, self._looks, strict=True):
             scores = first.scores(adapted)
-            again = second_looks(first.fitted, adapted.logits(scores), adapted.verifier.window.aspect)
+            again = second_pass_windows(first.fitted, adapted.logits(scores), adapted.verifier.window.aspect)
             taken = _Looks(*(column[[rows[box.tobytes()] for box in again]] for column in second))
             found = adapted.merged(
                 np.concatenate([first.fitted, taken.fitted]), np.concatenate([scores, taken.scores(adapted)])

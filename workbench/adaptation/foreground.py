@@ -29,5 +29,7 @@ def foreground_shares(evidence: Evidence, progress: Progress) -> tuple[Boxes, np
     nothing_hidden = [np.empty((0, 4))] * len(pictures)
     background = Background.of(np.stack(list(pictures.values())), nothing_hidden, size, shrink, min_height=0)
     found = {number: evidence.detections.on(number) for number in pictures}
-    shares = [background.glance_shrunk(pictures[number]).share(boxes.xywh) for number, boxes in found.items()]
+    shares = [
+        background.foreground_of_shrunk(pictures[number]).share(boxes.xywh) for number, boxes in found.items()
+    ]
     return Boxes.join(found.values()), np.concatenate(shares)

@@ -12,7 +12,7 @@ from workbench.core.labels import Labels
 from workbench.core.pairs import closest
 from workbench.core.suppress import leaders
 from workbench.detectors.cascade.merge import sigmoid
-from workbench.detectors.scene.ground import Ground
+from workbench.detectors.scene.ground_plane import GroundPlane
 from workbench.evaluation.matching import MIN_OVERLAP, in_regions
 from workbench.tracking.tracklets import Tracklets
 
@@ -93,7 +93,7 @@ def _chance_of_being_real(
     trusted = np.flatnonzero(odds > 1)
     if len(trusted) >= 4:
         sized = np.column_stack([usual[:, :2], np.maximum(usual[:, 2:], 1)])
-        odds -= Ground.fit(sized[trusted], np.minimum(seconds[trusted], 2), len(trusted)).cost(sized)
+        odds -= GroundPlane.fit(sized[trusted], np.minimum(seconds[trusted], 2), len(trusted)).cost(sized)
     return sigmoid(odds)
 
 

@@ -12,22 +12,23 @@ from workbench.core.overlap import iou
 from workbench.detectors.recorded import RecordedDetector
 from workbench.detectors.replay import Replay
 from workbench.detectors.run import detect_frames
-from workbench.detectors.scene.follow import TemporalFilter
-from workbench.detectors.scene.observer import FrameScorer
-from workbench.detectors.scene.stillness import KeyFrame, _moved, key_spacing
+from workbench.detectors.scene.key_frames import KeyFrame, KeyFrameParameters, _moved
+from workbench.detectors.scene.scorer import FrameScorer
+from workbench.detectors.scene.temporal_filter import TemporalFilter
 
 KEY_EVERY = 50
 
 
 @pytest.fixture
-def scene(scene, monkeypatch):
+def scene(scene):
     """With key frames as close as on large footage, which keeps these clips short."""
-    monkeypatch.setattr("workbench.detectors.scene.detector.key_spacing", lambda _: KEY_EVERY)
-    return replace(scene)
+    return replace(scene, key_frames=KeyFrameParameters(KEY_EVERY, max_stretch=1))
 
 
 def test_small_frames_have_fewer_keys():
-    assert [key_spacing(size) for size in ((3840, 2160), (1920, 1080), (768, 576), (32, 32))] == [
+    assert [
+        KeyFrameParameters().spacing(size) for size in ((3840, 2160), (1920, 1080), (768, 576), (32, 32))
+    ] == [
         50,
         50,
         100,
@@ -41,8 +42,8 @@ def grainy(images, seed=0):
 
 
 def test_a_picture_that_holds_still_is_scanned_on_key_frames_only(scene, monkeypatch):
-    scans, look = [], FrameScorer.look
-    monkeypatch.setattr(FrameScorer, "look", lambda *given: (scans.append(1), look(*given))[1])
+    scans, detect = [], FrameScorer.detect
+    monkeypatch.setattr(FrameScorer, "detect", lambda *given: (scans.append(1), detect(*given))[1])
     video = Pictures(grainy([footage()[45]] * (2 * KEY_EVERY + 10)))
     found = detect_frames(scene, video).above(scene.card.threshold)
     assert len(scans) == 3

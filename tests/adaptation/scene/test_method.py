@@ -33,6 +33,8 @@ def test_any_cut_of_the_footage_and_a_reload_give_the_same_boxes(scene, tmp_path
     assert detect_frames(workbench.load(tmp_path / "scene.detector"), video, threads=2) == whole
     assert Replay(video).detect(scene, [3, 29], threads=2) == whole.on([3, 29])
     assert scene.holds_picture
+    assert workbench.load(tmp_path / "scene.detector").stages.key == scene.stages.key
+    assert replace(scene, scorer=replace(scene.scorer, max_changed_share=1)).stages.key != scene.stages.key
 
 
 def test_the_seed_fixes_the_result(evidence, scene):
@@ -53,7 +55,7 @@ def test_someone_who_stands_still_throughout_is_found_until_they_leave_or_are_re
     assert finds_spot(detector, later)
     assert not finds_spot(detector, footage()[40:55])
     as_a_statue = adapted(replace(evidence, labels=Labels(rejects=Boxes.of(SPOT, 7))))
-    assert as_a_statue.observer is detector.observer, "one more verdict must not start the learning again"
+    assert as_a_statue.scorer is detector.scorer, "one more verdict must not start the learning again"
     assert not finds_spot(as_a_statue, later)
 
 
@@ -66,9 +68,9 @@ def test_a_verdict_on_frames_beyond_those_studied_pulls_without_a_new_study():
 
     first = adapted_on((range(51, 121),), Labels())
     second = adapted_on((range(1, 21), range(51, 121)), Labels(rejects=posts()[5]))
-    assert second.observer is first.observer
-    assert len(second.verdicts.xywh) > len(first.verdicts.xywh) == 0
-    assert iou(second.verdicts.xywh, np.array([POST])).min() > 0.8
+    assert second.scorer is first.scorer
+    assert len(second.exemplars.xywh) > len(first.exemplars.xywh) == 0
+    assert iou(second.exemplars.xywh, np.array([POST])).min() > 0.8
 
 
 def test_one_slip_does_not_lose_a_walker(evidence, scene):

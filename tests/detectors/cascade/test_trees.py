@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from workbench.detectors.cascade.levels import Level, all_levels
-from workbench.detectors.cascade.merge import chances, merge, sigmoid
+from workbench.detectors.cascade.merge import probabilities, merge, sigmoid
 from workbench.detectors.cascade.regression import Regression, moved
 from workbench.detectors.cascade.scan import UNITS, ScanTrees, scan, windows_at
 from workbench.detectors.cascade.trees import REJECTED, STAGE, Trees
@@ -125,4 +125,4 @@ def test_merging_keeps_neighbours_apart_and_ranks_a_fluke_lower():
 
 
 def test_scores_keep_their_order_in_float32():
-    assert (np.diff(chances(np.arange(-6, 30, 0.1)).astype(np.float32)) > 0).all()
+    assert (np.diff(probabilities(np.arange(-6, 30, 0.1)).astype(np.float32)) > 0).all()

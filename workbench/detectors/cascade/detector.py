@@ -11,7 +11,7 @@ from workbench.core.boxes import Boxes, clipped, with_aspect
 from workbench.core.suppress import suppress
 from workbench.detectors.base import Card, Detector, Parts, Step
 from workbench.detectors.cascade.levels import all_levels
-from workbench.detectors.cascade.merge import SAME_OBJECT, chances, merge
+from workbench.detectors.cascade.merge import SAME_OBJECT, merge, probabilities
 from workbench.detectors.cascade.offline import Offline
 from workbench.detectors.cascade.pyramid import Pyramid
 from workbench.detectors.cascade.stages import Proposer, Verifier
@@ -22,7 +22,7 @@ SMALLEST = 20.0  # pixels: the default least height goes no lower
 FLOOR = 8.0  # pixels: nor can the user's, since an object that small has no shape
 DEFAULT_SHARE = 1 / 12  # of the picture's height
 LEAST_SCORE = 0.002  # below it, a box is not even a candidate
-_SECOND_LOOK = -3.5  # logit
+_SECOND_PASS_LOGIT = -3.5
 
 
 class Windows(NamedTuple):
@@ -53,12 +53,12 @@ class CascadeDetector(Detector):
         return self.proposer.propose(pyramid, levels, proposal_limit(size, least))[0]
 
     def windows(self, pyramid: Pyramid) -> Windows:
-        """The proposals, and then a second look at each promising one where regression moved it."""
+        """The proposals, and then a second pass over each promising one where regression moved it."""
         proposals = self.proposals(pyramid)
         scores, fitted = self.verifier.verify(pyramid, proposals)
-        again = second_looks(fitted, self.logits(scores), self.verifier.window.aspect)
-        looks = (proposals, scores, fitted), (again, *self.verifier.verify(pyramid, again))
-        return Windows(*map(np.concatenate, zip(*looks, strict=True)))
+        again = second_pass_windows(fitted, self.logits(scores), self.verifier.window.aspect)
+        passes = (proposals, scores, fitted), (again, *self.verifier.verify(pyramid, again))
+        return Windows(*map(np.concatenate, zip(*passes, strict=True)))
 
     def features(self, pyramid: Pyramid, xywh: np.ndarray) -> np.ndarray:
         """The verifier's channel features of any boxes, (boxes, features) uint8."""
@@ -75,7 +75,7 @@ class CascadeDetector(Detector):
         """One frame's detections from its windows, not yet clipped to the picture."""
         alive = scores > REJECTED
         xywh, logits = merge(fitted[alive], self.logits(scores[alive]), self.verifier.window.aspect)
-        return Boxes.of(xywh, score=chances(logits)).above(LEAST_SCORE)
+        return Boxes.of(xywh, score=probabilities(logits)).above(LEAST_SCORE)
 
     def with_table(
         self, table: np.ndarray, rejection: np.ndarray, calibration: tuple[float, float] | None = None
@@ -119,8 +119,11 @@ class CascadeDetector(Detector):
         )
 
 
-def second_looks(fitted: np.ndarray, logits: np.ndarray, aspect: float) -> np.ndarray:
-    promising = logits > _SECOND_LOOK
+def second_pass_windows(
+    fitted: np.ndarray, logits: np.ndarray, aspect: float, min_logit: float = _SECOND_PASS_LOGIT
+) -> np.ndarray:
+    """The promising boxes as windows, without duplicates, to be scored again where they now are."""
+    promising = logits > min_logit
     boxes = with_aspect(fitted[promising], aspect)
     return boxes[suppress(boxes, logits[promising], SAME_OBJECT)]
 

@@ -8,21 +8,24 @@ from workbench.core.suppress import leaders
 
 SAME_OBJECT = 0.55  # IoU, at the window's shape, over which only the better box stays
 _LONE_COST = 3.0  # logits by which a runner-up may trail, and does if there is none
-_SURE = 6.0  # logit
+_SQUEEZED_FROM = 6.0  # logit
 _INSIDE = 0.65  # share inside a better box from which a box may be only a part of that object
 _INSIDE_COST = 5.0  # logits for each unit of share beyond that
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:
+    """The logistic function, safe from overflow."""
     return 1 / (1 + np.exp(-np.clip(logits, -40, 40)))
 
 
-def chances(logits: np.ndarray) -> np.ndarray:
-    """Scores for these logits. The surest are drawn in, so that `float32` keeps them in order."""
-    return sigmoid(np.where(logits > _SURE, _SURE + np.log1p(np.maximum(logits - _SURE, 0)), logits))
+def probabilities(logits: np.ndarray) -> np.ndarray:
+    """Scores for these logits. The highest are compressed, so that `float32` keeps them in order."""
+    squeezed = _SQUEEZED_FROM + np.log1p(np.maximum(logits - _SQUEEZED_FROM, 0))
+    return sigmoid(np.where(logits > _SQUEEZED_FROM, squeezed, logits))
 
 
 def logit(scores: np.ndarray) -> np.ndarray:
+    """The log odds of probabilities, kept finite."""
     scores = np.clip(scores.astype(np.float64), 1e-6, 1 - 1e-6)
     return np.log(scores / (1 - scores))
 
@@ -48,11 +51,15 @@ def _pool(
     for row in range(len(xywh)):
         leader = owner[row]
         runner_up[leader] = logits[row] - _LONE_COST if leader == row else max(runner_up[leader], logits[row])
-        say = np.exp(0.5 * (logits[row] - logits[leader]))
+        weight = np.exp(0.5 * (logits[row] - logits[leader]))
         for side in range(4):
-            sums[leader, side] += say * xywh[row, side]
-        sums[leader, 4] += say
-    boxes, pooled, chance = np.empty((len(xywh), 4), np.float32), np.empty(len(xywh)), np.empty(len(xywh))
+            sums[leader, side] += weight * xywh[row, side]
+        sums[leader, 4] += weight
+    boxes, pooled, probability = (
+        np.empty((len(xywh), 4), np.float32),
+        np.empty(len(xywh)),
+        np.empty(len(xywh)),
+    )
     count = 0
     for row in range(len(xywh)):
         if owner[row] != row:
@@ -68,8 +75,8 @@ def _pool(
             down = min(top + height, boxes[better, 1] + other) - max(top, boxes[better, 1])
             if across > 0 and down > 0:
                 inside = min(across / (aspect * least), 1.0) * down / least
-                cost = max(cost, _INSIDE_COST * (inside - _INSIDE) * chance[better])
+                cost = max(cost, _INSIDE_COST * (inside - _INSIDE) * probability[better])
         pooled[count] = (logits[row] + runner_up[row]) / 2 - cost
-        chance[count] = 1 / (1 + np.exp(-pooled[count]))
+        probability[count] = 1 / (1 + np.exp(-pooled[count]))
         count += 1
     return boxes[:count], pooled[:count]

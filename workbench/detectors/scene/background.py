@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, reduce
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -13,12 +14,27 @@ from numba import njit
 from workbench.core.progress import checkpoint
 from workbench.detectors.cascade.pyramid import Octaves
 from workbench.detectors.checks import checked
+from workbench.detectors.scene.bounds import Positive, Share, Weight
 
 _LANDMARKS = 600
 _LIGHT_SAMPLES = 1500
 _LEAST_NOISE = 3
-_NOISE_WEIGHT, _LEAST_LIMIT = np.float32(1.5), np.float32(5)
-_MOSTLY_HIDDEN = 0.93
+_MOSTLY_HIDDEN = 0.93  # share of the frames
+
+
+class ForegroundParameters(NamedTuple):
+    """When a point counts as foreground, and when a frame no longer shows the scene."""
+
+    noise_weight: Weight = 1.5  # a point has changed beyond this many times its usual difference...
+    min_difference: Weight = 5.0  # ...plus this many grey levels
+    min_box_share: Share = 0.1  # of a box that must be foreground for it to be scored
+    scan_margin: Positive = 1.3  # times that share, for a region to be scanned at all
+    landmark_strength: Weight = 10.0  # grey levels above the noise, for an edge to be a landmark
+    landmark_tolerance: Weight = 0.35  # share of its contrast by which a landmark may differ
+    min_agreement: Share = 0.35  # of the landmarks, or else the view has moved
+    max_changed_share: Share = 0.6  # of the picture
+    min_gain: Weight = 0.15  # the range of light that a gain can undo
+    max_gain: Weight = 4.0
 
 
 @dataclass(frozen=True)
@@ -29,15 +45,26 @@ class ForegroundMask:
     agreement: float  # share of the background's landmarks that are where they were
     changed: np.ndarray  # summed-area table of the lattice points that differ
     spacing: float  # pixels between lattice points
+    parameters: ForegroundParameters
 
     @property
     def changed_share(self) -> float:
+        """The share of the picture that is foreground."""
         return float(self.changed[-1, -1]) / ((self.changed.shape[0] - 1) * (self.changed.shape[1] - 1))
 
     @property
     def shows_scene(self) -> bool:
         """False once the view has moved, or the light has changed past what a gain can undo."""
-        return self.agreement >= 0.35 and self.changed_share <= 0.6 and 0.15 <= self.light[1, 0] <= 4
+        limits = self.parameters
+        return (
+            self.agreement >= limits.min_agreement
+            and self.changed_share <= limits.max_changed_share
+            and limits.min_gain <= self.light[1, 0] <= limits.max_gain
+        )
+
+    def covers(self, xywh: np.ndarray) -> np.ndarray:
+        """Whether enough of each box is foreground for it to be scored."""
+        return self.share(xywh) >= self.parameters.min_box_share
 
     def share(self, xywh: np.ndarray) -> np.ndarray:
         """How much of each box, as far as it is in the picture, differs from the background."""
@@ -51,10 +78,13 @@ class ForegroundMask:
 
 @dataclass(frozen=True, eq=False)
 class Background:
+    """A reduced picture of the empty scene, with each pixel's usual noise."""
+
     size: tuple[int, int]  # of the camera's frames
     shrink: int  # frame pixels for each pixel of the two maps
     stride: int  # map pixels between lattice points
     picture: np.ndarray  # (rows, columns, 4) uint8: blue, green, red, and the usual difference from them
+    parameters: ForegroundParameters = field(default_factory=ForegroundParameters)
 
     @classmethod
     def of(
@@ -89,6 +119,7 @@ class Background:
 
     @property
     def noise(self) -> np.ndarray:
+        """Each pixel's usual difference from the background, in grey levels."""
         return self.picture[..., 3]
 
     @cached_property
@@ -107,51 +138,59 @@ class Background:
         block_row, block_column = np.indices(best.shape)
         y, x = (block_row * side + best // side).ravel(), (block_column * side + best % side).ravel()
         is_across = across[y, x] >= down[y, x]
-        return np.column_stack([x, y, x + 2 * is_across, y + 2 * ~is_across])[strength[y, x] > 10].astype(
-            np.int32
-        )
+        ends = np.column_stack([x, y, x + 2 * is_across, y + 2 * ~is_across])
+        return ends[strength[y, x] > self.parameters.landmark_strength].astype(np.int32)
 
-    def glance(self, image: np.ndarray) -> ForegroundMask | None:
-        """None for a picture of another size."""
+    def foreground(self, image: np.ndarray) -> ForegroundMask | None:
+        """Where a frame differs from the background. None for a picture of another size."""
         if image.shape[1::-1] != self.size:
             return None
-        return self._glance(image, self.shrink)
+        return self._foreground(image, self.shrink)
 
-    def glance_shrunk(self, picture: np.ndarray) -> ForegroundMask:
-        return self._glance(picture, 1)
+    def foreground_of_shrunk(self, picture: np.ndarray) -> ForegroundMask:
+        """The same for a frame that is already reduced to the background's size."""
+        return self._foreground(picture, 1)
 
-    def _glance(self, image: np.ndarray, shrink: int) -> ForegroundMask:
+    def _foreground(self, image: np.ndarray, shrink: int) -> ForegroundMask:
         lattice = _lattice(image, shrink, self.stride, self._lattice.shape[0], self._lattice.shape[1])
         light = _fit_light(lattice, self._lattice)
-        agreement = _agreement(image, shrink, self.picture, self.landmarks, light[1, 0])
-        changed = cv2.integral(_changed(lattice, self._lattice, light))
-        return ForegroundMask(light, agreement, changed, float(self.shrink * self.stride))
+        tolerance = self.parameters.landmark_tolerance
+        agreement = _agreement(image, shrink, self.picture, self.landmarks, light[1, 0], tolerance)
+        changed = cv2.integral(_changed(lattice, self._lattice, light, *self._limit_line))
+        return ForegroundMask(light, agreement, changed, float(self.shrink * self.stride), self.parameters)
 
     def limits(self, gain: float) -> np.ndarray:
         """At each lattice point, the difference beyond which it has changed, in light of that strength."""
-        return (min(gain, 1) * (_NOISE_WEIGHT * self._lattice[..., 3] + _LEAST_LIMIT)).astype(np.uint8)
+        weight, least = self._limit_line
+        return np.minimum(min(gain, 1) * (weight * self._lattice[..., 3] + least), 255).astype(np.uint8)
+
+    @cached_property
+    def _limit_line(self) -> tuple[np.float32, np.float32]:
+        return np.float32(self.parameters.noise_weight), np.float32(self.parameters.min_difference)
 
     @cached_property
     def _lattice(self) -> np.ndarray:
         return np.ascontiguousarray(self.picture[:: self.stride, :: self.stride])
 
-    def cues(self, picture: np.ndarray, glance: ForegroundMask) -> Octaves:
+    def cues(self, picture: np.ndarray, foreground: ForegroundMask) -> Octaves:
         """Four planes that say how a shrunk frame differs from the background."""
         words = [np.ascontiguousarray(image).view(np.uint32).ravel() for image in (picture, self.picture)]
-        cues = _cues(words[0], words[1], picture.shape[1], glance.light)
+        cues = _cues(words[0], words[1], picture.shape[1], foreground.light)
         return Octaves.of(cues.view(np.uint8).reshape(picture.shape), self.shrink)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
+        """Its tensors in a `.detector` file."""
         layout = np.array([*self.size, self.shrink, self.stride], np.int64)
         return {"background.picture": self.picture, "background.layout": layout}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Background:
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], parameters: ForegroundParameters) -> Background:
+        """The stored background, checked."""
         width, height, shrink, stride = checked(arrays, "background.layout", np.int64, (4,), 1 << 16).tolist()
         if shrink < 2 or shrink % 2 or stride < 1 or min(width, height) < 4 * shrink:
             raise ValueError("background.layout is impossible")
         picture = checked(arrays, "background.picture", np.uint8, (height // shrink, width // shrink, 4))
-        return cls((width, height), shrink, stride, picture)
+        return cls((width, height), shrink, stride, picture, parameters)
 
 
 def box_mask(xywh: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -208,7 +247,7 @@ def _lattice(image: np.ndarray, shrink: int, stride: int, rows: int, columns: in
 
 @njit(nogil=True, cache=True, error_model="numpy", fastmath={"reassoc"})
 def _fit_light(lattice: np.ndarray, background: np.ndarray) -> np.ndarray:
-    """A line for each colour, by least squares that gives ever less say to points far from it."""
+    """A line for each colour, by least squares that gives ever less weight to points far from it."""
     rows, columns, _ = lattice.shape
     step = max(1, rows * columns // _LIGHT_SAMPLES) | 1
     count = (rows * columns + step - 1) // step
@@ -223,13 +262,13 @@ def _fit_light(lattice: np.ndarray, background: np.ndarray) -> np.ndarray:
             total = x = y = xx = xy = np.float32(0)
             for point in range(count):
                 error = now[point] - gain * was[point] - offset
-                say = tolerance / (tolerance + error * error)
-                say *= say
-                total += say
-                x += say * was[point]
-                y += say * now[point]
-                xx += say * was[point] * was[point]
-                xy += say * was[point] * now[point]
+                weight = tolerance / (tolerance + error * error)
+                weight *= weight
+                total += weight
+                x += weight * was[point]
+                y += weight * now[point]
+                xx += weight * was[point] * was[point]
+                xy += weight * was[point] * now[point]
             # The added spread holds the gain near 1 where the scene is all one shade.
             gain = np.float32((xy - x * y / total + 10 * total) / (xx - x * x / total + 10 * total))
             offset = (y - gain * x) / total
@@ -240,20 +279,26 @@ def _fit_light(lattice: np.ndarray, background: np.ndarray) -> np.ndarray:
 
 @njit(nogil=True, cache=True)
 def _agreement(
-    image: np.ndarray, shrink: int, picture: np.ndarray, landmarks: np.ndarray, gain: float
+    image: np.ndarray, shrink: int, picture: np.ndarray, landmarks: np.ndarray, gain: float, tolerance: float
 ) -> float:
     same = 0
     for index in range(len(landmarks)):
         x0, y0, x1, y1 = landmarks[index, 0], landmarks[index, 1], landmarks[index, 2], landmarks[index, 3]
         was = gain * (np.int64(picture[y1, x1, 1]) - np.int64(picture[y0, x0, 1]))
         now = _shrunk_value(image, shrink, x1, y1, 1) - _shrunk_value(image, shrink, x0, y0, 1)
-        same += int(abs(now - was) < 0.35 * abs(was))
+        same += int(abs(now - was) < tolerance * abs(was))
     # With few landmarks, a bare scene has nothing to disagree with.
     return (same + 5) / (len(landmarks) + 5)
 
 
 @njit(nogil=True, cache=True)
-def _changed(lattice: np.ndarray, background: np.ndarray, light: np.ndarray) -> np.ndarray:
+def _changed(
+    lattice: np.ndarray,
+    background: np.ndarray,
+    light: np.ndarray,
+    noise_weight: np.float32,
+    least: np.float32,
+) -> np.ndarray:
     out = np.empty(lattice.shape[:2], np.uint8)
     now, was, flags = lattice.reshape(-1), background.reshape(-1), out.reshape(-1)
     scale = min(light[1, 0], np.float32(1))
@@ -264,7 +309,7 @@ def _changed(lattice: np.ndarray, background: np.ndarray, light: np.ndarray) -> 
                 light[plane, 0] * np.float32(was[4 * point + plane]) + light[plane, 1], np.float32(255)
             )
             most = max(most, abs(np.float32(now[3 * point + plane]) - expected))
-        flags[point] = most > scale * (np.float32(was[4 * point + 3]) * _NOISE_WEIGHT + _LEAST_LIMIT)
+        flags[point] = most > scale * (np.float32(was[4 * point + 3]) * noise_weight + least)
     return out
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
@@ -11,44 +11,62 @@ import numpy as np
 from workbench.core.boxes import Boxes, clipped
 from workbench.detectors.base import Card, Detector, Parts, Stages, Step
 from workbench.detectors.cascade.detector import LEAST_SCORE, CascadeDetector
-from workbench.detectors.cascade.merge import chances
+from workbench.detectors.cascade.merge import probabilities
 from workbench.detectors.checks import checked
 from workbench.detectors.scene.background import ForegroundMask
-from workbench.detectors.scene.follow import TemporalFilter, memory_at
-from workbench.detectors.scene.observer import FrameScorer, Look, Scored
+from workbench.detectors.scene.exemplars import ExemplarParameters, Exemplars
+from workbench.detectors.scene.key_frames import KeyFrame, KeyFrameParameters
+from workbench.detectors.scene.parameters import SceneParameters
 from workbench.detectors.scene.scale import ScoreScale
-from workbench.detectors.scene.stillness import KeyFrame, key_spacing
-from workbench.detectors.scene.verdicts import Verdicts
+from workbench.detectors.scene.scorer import FrameDetections, FrameScorer, ScoredBoxes
+from workbench.detectors.scene.temporal_filter import SmoothingParameters, TemporalFilter
 
-# A frame's look, or the base's own boxes where the frame does not show the scene.
-Seen = Look | Boxes
-_UNKNOWN_LIGHT = 0.5  # the gain assumed where the scene is not recognised: low, so that little is missed
+# The first stage's result: the base's own boxes where the frame does not show the scene.
+FrameResult = FrameDetections | Boxes
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SceneDetector(Detector):
+    """A base detector of one class, adapted to a fixed camera: see docs/scene.md."""
+
     kind = "scene"
     base: Detector
     helper: CascadeDetector | None = None  # finds what a base that is not a cascade misses
     scale: ScoreScale
-    observer: FrameScorer
-    verdicts: Verdicts
-    fps: float
+    scorer: FrameScorer
+    exemplars: Exemplars
+    fps: float  # of the footage that it was adapted on
     clips: bool = True  # False where the user's own boxes run on past the picture's edge
+    key_frames: KeyFrameParameters = field(default_factory=KeyFrameParameters)
+    exemplar_parameters: ExemplarParameters = field(default_factory=ExemplarParameters)
+    smoothing: SmoothingParameters = field(default_factory=SmoothingParameters)
+
+    @property
+    def parameters(self) -> SceneParameters:
+        """The hand-set numbers of all its parts."""
+        return SceneParameters(
+            foreground=self.scorer.background.parameters,
+            key_frames=self.key_frames,
+            scoring=self.scorer.parameters,
+            ground=self.scorer.ground_parameters,
+            exemplars=self.exemplar_parameters,
+            smoothing=self.smoothing,
+        )
 
     @property
     def cascade(self) -> CascadeDetector | None:
+        """The cascade that proposes its windows, if it has one."""
         return self.base if isinstance(self.base, CascadeDetector) else self.helper
 
     @property
     def stages(self) -> Stages:
-        """First each frame is scored on its own; then verdicts and the frames before are applied."""
+        """First each frame is scored on its own; then the exemplars and the temporal filter are applied."""
         return Stages(
-            (self.observer, self.card.min_height),
-            lambda: _Seeing(self).step,
-            lambda: _Concluding(self).step,
-            self.seeing_warm_up_for,
-            self.remembered_at,
+            key=(self.scorer.digest, self.scale, self.key_frames, self.card.min_height),
+            begin_first=lambda: _ScoringStage(self).step,
+            begin_second=lambda: _SmoothingStage(self).step,
+            first_warm_up=self._scoring_warm_up,
+            second_warm_up=lambda number: range(number - self.smoothing.memory_at(self.fps), number),
         )
 
     def warm_up_for(self, number: int) -> set[int]:
@@ -60,12 +78,9 @@ class SceneDetector(Detector):
 
     @cached_property
     def _key_spacing(self) -> int:
-        return key_spacing(self.observer.background.size)
+        return self.key_frames.spacing(self.scorer.background.size)
 
-    def remembered_at(self, number: int) -> range:
-        return range(number - memory_at(self.fps), number)
-
-    def seeing_warm_up_for(self, number: int) -> set[int]:
+    def _scoring_warm_up(self, number: int) -> set[int]:
         if self.base.is_stateless:
             return {self.key_for(number)} - {number}
         return self.base.warm_up_for(number)
@@ -85,85 +100,103 @@ class SceneDetector(Detector):
         return self.stages.begin()
 
     def to_parts(self) -> Parts:
-        parts = self.observer.to_parts()
+        parts = self.scorer.to_parts()
         own = {"scale": np.array(self.scale, np.float64), "fps": np.array([self.fps], np.float64)}
-        return Parts(
-            parts.values | {"clips": self.clips}, parts.arrays | self.verdicts.to_arrays() | own, self.inner
-        )
+        values = {"clips": self.clips, "parameters": self.parameters.model_dump()}
+        return Parts(parts.values | values, parts.arrays | self.exemplars.to_arrays() | own, self.inner)
 
     @classmethod
     def from_parts(cls, card: Card, parts: Parts) -> Self:
         helper, fps = parts.inner.get("helper"), float(checked(parts.arrays, "fps", np.float64, (1,))[0])
         if not (helper is None or isinstance(helper, CascadeDetector)) or not 0.001 <= fps <= 10_000:
             raise ValueError("the scene's helper or frame rate is impossible")
+        if len(card.classes) != 1 or len(parts.inner["base"].card.classes) != 1:
+            raise ValueError("a scene detector finds one class")
+        given = SceneParameters.model_validate(parts.values["parameters"])
         detector = cls(
             card=card,
             base=parts.inner["base"],
             helper=helper,
             scale=ScoreScale(*checked(parts.arrays, "scale", np.float64, (3,)).tolist()),
-            observer=FrameScorer.from_parts(parts),
-            verdicts=Verdicts.from_arrays(parts.arrays),
+            scorer=FrameScorer.from_parts(parts, given.foreground, given.scoring, given.ground),
+            exemplars=Exemplars.from_arrays(parts.arrays),
             fps=fps,
             clips=bool(parts.values["clips"]),
+            key_frames=given.key_frames,
+            exemplar_parameters=given.exemplars,
+            smoothing=given.smoothing,
         )
-        if detector.cascade and detector.cascade.verifier.window != detector.observer.window:
+        if detector.cascade and detector.cascade.verifier.window != detector.scorer.window:
             raise ValueError("the scene's window is not its cascade's")
         return detector
 
 
-class _Seeing:
+class _ScoringStage:
+    """Scores each frame, or repeats the key frame's result while nothing has moved."""
+
     def __init__(self, detector: SceneDetector) -> None:
         self._detector, self._base = detector, detector.base.start(all_candidates=True)
-        self._may_rest = detector.base.is_stateless
-        self._key: tuple[KeyFrame, Seen] | None = None
+        self._may_skip = detector.base.is_stateless
+        self._key: tuple[KeyFrame, FrameResult] | None = None
         self._last = 0
 
-    def step(self, image: np.ndarray, number: int, time: float) -> Seen:
+    def step(self, image: np.ndarray, number: int, time: float) -> FrameResult:
         key_number = self._detector.key_for(number)
         if not key_number <= self._last < number:
             self._key = None
         self._last = number
         if self._key and self._key[0].still_shown_by(image):
             return self._key[1]
-        observer = self._detector.observer
-        glance = observer.background.glance(image)
-        if glance and observer.recognises(glance):
-            seen: Seen = self._look(image, number, time, glance)
+        scorer = self._detector.scorer
+        foreground = scorer.background.foreground(image)
+        if foreground and scorer.recognises(foreground):
+            result: FrameResult = self._score(image, number, time, foreground)
         else:
             found = self._base.step(image, number, time)
-            seen = found.with_columns(score=self._detector.scale.chances(found.score))
-        if glance and self._may_rest and number == key_number:
-            gain = glance.light[1, 0] if isinstance(seen, Look) else _UNKNOWN_LIGHT
-            height = min(self._detector.least_height(len(image)) or observer.detail, observer.detail)
-            smallest = height * observer.window.aspect, height
-            self._key = KeyFrame.of(image, glance, observer.background.limits(gain), smallest), seen
-        return seen
+            result = found.with_columns(score=self._detector.scale.probabilities(found.score))
+        if foreground and self._may_skip and number == key_number:
+            gain = (
+                foreground.light[1, 0]
+                if isinstance(result, FrameDetections)
+                else self._detector.key_frames.unknown_gain
+            )
+            height = min(self._detector.least_height(len(image)) or scorer.detail, scorer.detail)
+            smallest = height * scorer.window.aspect, height
+            self._key = KeyFrame.of(image, foreground, scorer.background.limits(gain), smallest), result
+        return result
 
-    def _look(self, image: np.ndarray, number: int, time: float, glance: ForegroundMask) -> Look:
-        detector, cascade, outside = self._detector, self._detector.cascade, None
+    def _score(
+        self, image: np.ndarray, number: int, time: float, foreground: ForegroundMask
+    ) -> FrameDetections:
+        detector, cascade, other = self._detector, self._detector.cascade, None
         if cascade is not detector.base:
             found = self._base.step(image, number, time)
             found = found[(found.xywh[:, 2:] >= 1).all(axis=1)]
-            outside = Scored(found.xywh, detector.scale.logits(found.score))
+            other = ScoredBoxes(found.xywh, detector.scale.logits(found.score))
         least = cascade.least_height(len(image)) if cascade else 0.0
-        return detector.observer.look(image, glance, cascade, least, outside)
+        return detector.scorer.detect(image, foreground, cascade, least, other)
 
 
-class _Concluding:
+class _SmoothingStage:
+    """Applies the exemplars and the temporal filter."""
+
     def __init__(self, detector: SceneDetector) -> None:
-        self._detector, self._size = detector, detector.observer.background.size
-        self._follower = TemporalFilter(detector.fps, self._size, detector.observer.window.aspect)
-        self._look: Look | None = None
+        self._detector, self._size = detector, detector.scorer.background.size
+        self._filter = TemporalFilter(
+            detector.fps, self._size, detector.scorer.window.aspect, detector.smoothing
+        )
+        self._result: FrameDetections | None = None
         self._logits, self._found = np.empty(0), Boxes.of()
 
-    def step(self, seen: Seen, number: int, time: float) -> Boxes:
-        if isinstance(seen, Boxes):
-            return seen
-        if seen is not self._look:
-            self._look = seen
-            self._logits = seen.logits + self._detector.verdicts.sway(seen.xywh, seen.looks)
-        if not self._follower.repeats(self._logits, number):
-            xywh, logits = self._follower.step(seen.xywh, self._logits, number)
+    def step(self, result: FrameResult, number: int, time: float) -> Boxes:
+        if isinstance(result, Boxes):
+            return result
+        if result is not self._result:
+            self._result = result
+            exemplars, reach = self._detector.exemplars, self._detector.exemplar_parameters
+            self._logits = result.logits + exemplars.offsets(result.xywh, result.descriptors, reach)
+        if not self._filter.repeats(self._logits, number, time):
+            xywh, logits = self._filter.step(result.xywh, self._logits, number, time)
             xywh = clipped(xywh, self._size) if self._detector.clips else xywh
-            self._found = Boxes.of(xywh, score=chances(logits)).above(LEAST_SCORE)
+            self._found = Boxes.of(xywh, score=probabilities(logits)).above(LEAST_SCORE)
         return self._found

@@ -1,4 +1,4 @@
-"""Labels for the surveyed frames: the user's where there are any, and elsewhere what tracklets bear out."""
+"""Labels for the sampled frames: the user's where there are any, and elsewhere what tracklets bear out."""
 
 from __future__ import annotations
 
@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workbench.adaptation.methods.scene.survey import Survey
+from workbench.adaptation.methods.scene.sampled_frames import SampledFrames
 from workbench.core.boxes import Boxes
 from workbench.core.labels import Labels
 from workbench.core.pairs import nearest
 from workbench.detectors.cascade.regression import moved, moves_between
-from workbench.detectors.scene.ground import Ground
-from workbench.detectors.scene.sighting import LEAST_CHANGE
+from workbench.detectors.scene.ground_plane import GroundPlane
 from workbench.evaluation.matching import in_regions
 from workbench.tracking.tracklets import Tracklets, fill_gaps, smooth
 
@@ -25,7 +24,7 @@ class Annotation(NamedTuple):
     objects: Boxes  # scored by how far they can be trusted, from 0 to 1
     unsure: Boxes
     false_alarms: Boxes  # the user's, along their tracklets
-    ground: Ground
+    ground: GroundPlane
 
 
 class Judged(NamedTuple):
@@ -62,14 +61,14 @@ def spread_verdicts(tracked: Boxes, labels: Labels, aspect: float) -> Judged:
     return Judged((gaps[0] < 1e8) & (gaps[0] <= gaps[1]), (gaps[1] < 1e8) & (gaps[1] < gaps[0]))
 
 
-def annotate(tracked: Boxes, survey: Survey, labels: Labels, fps: float, aspect: float) -> Annotation:
+def annotate(tracked: Boxes, survey: SampledFrames, labels: Labels, fps: float, aspect: float) -> Annotation:
     """`tracked` is scored in logits."""
-    frames, judged = list(survey.sightings), spread_verdicts(tracked, labels, aspect)
-    tracklets, surveyed = Tracklets.of(tracked), np.isin(tracked.frame, frames)
-    shares = survey.shares(tracked[surveyed])
-    seen = np.bincount(tracklets.index[surveyed], minlength=len(tracklets))
-    change = np.bincount(tracklets.index[surveyed], shares, len(tracklets)) / np.maximum(seen, 1)
-    moving = ((change >= 2 * LEAST_CHANGE) & (tracklets.count >= max(3, 0.4 * fps)))[tracklets.index]
+    frames, judged = list(survey.frames), spread_verdicts(tracked, labels, aspect)
+    tracklets, sampled = Tracklets.of(tracked), np.isin(tracked.frame, frames)
+    shares, least_change = survey.shares(tracked[sampled]), survey.background.parameters.min_box_share
+    seen = np.bincount(tracklets.index[sampled], minlength=len(tracklets))
+    change = np.bincount(tracklets.index[sampled], shares, len(tracklets)) / np.maximum(seen, 1)
+    moving = ((change >= 2 * least_change) & (tracklets.count >= max(3, 0.4 * fps)))[tracklets.index]
 
     sure = tracked[
         (moving & (tracked.score > 1) & ~judged.rejected) | (judged.confirmed & (tracked.score > 0))
@@ -83,7 +82,7 @@ def annotate(tracked: Boxes, survey: Survey, labels: Labels, fps: float, aspect:
     gaps = fill_gaps(objects)
     objects = smooth(Boxes.join([objects, gaps.with_columns(score=0.2)]), max(1, round(0.3 * fps))).on(frames)
     objects = _as_the_user_draws(objects, labels, aspect)
-    unsure = tracked[surveyed & ~real & ~judged.rejected & ((mean > _DOUBTFUL) | (tracked.score > 0))]
+    unsure = tracked[sampled & ~real & ~judged.rejected & ((mean > _DOUBTFUL) | (tracked.score > 0))]
 
     def where_unlabelled(boxes: Boxes) -> Boxes:
         free = nearest(boxes.with_aspect(aspect), labels.objects.with_aspect(aspect))[0] < 0.5
@@ -92,24 +91,24 @@ def annotate(tracked: Boxes, survey: Survey, labels: Labels, fps: float, aspect:
     objects = Boxes.join([where_unlabelled(objects), labels.objects.on(frames).with_columns(score=1)])
     objects = objects[~in_regions(objects, labels) & (objects.xywh[:, 2:] >= 2).all(axis=1)]
     # An object that is part of the background is a fixture: it would teach that nothing is something.
-    unfit = (survey.shares(objects) < LEAST_CHANGE) | _is_cut(objects, survey)
+    unfit = (survey.shares(objects) < least_change) | _is_cut(objects, survey)
     objects, aside = objects[~unfit], objects[unfit]
     unsure = Boxes.join([where_unlabelled(unsure), labels.ignored.on(frames), aside])
-    false_alarms = tracked[surveyed & judged.rejected]
+    false_alarms = tracked[sampled & judged.rejected]
     return Annotation(objects, unsure, false_alarms, _ground(objects[objects.score > 0.3]))
 
 
-def _is_cut(boxes: Boxes, survey: Survey) -> np.ndarray:
+def _is_cut(boxes: Boxes, survey: SampledFrames) -> np.ndarray:
     """A box that ends at the top or bottom edge does not say how tall its object is."""
     top, height = boxes.xywh[:, 1], boxes.height
     slack = 1.5 + 0.015 * height
     return (np.abs(top) < slack) | (np.abs(top + height - survey.background.size[1]) < slack)
 
 
-def _ground(boxes: Boxes) -> Ground:
+def _ground(boxes: Boxes) -> GroundPlane:
     """Each tracklet has about the same say, however long it lingers."""
     tracks, index, counts = np.unique(boxes.track, return_inverse=True, return_counts=True)
-    return Ground.fit(boxes.xywh, counts[index] ** -0.5, len(tracks))
+    return GroundPlane.fit(boxes.xywh, counts[index] ** -0.5, len(tracks))
 
 
 def _as_the_user_draws(objects: Boxes, labels: Labels, aspect: float) -> Boxes:

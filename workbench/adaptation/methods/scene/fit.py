@@ -1,141 +1,160 @@
-"""Learning a scene's trees and box regression from annotated frames."""
+"""The costly part of adapting: background, ground, trees and static_objects."""
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from workbench.adaptation.method import NothingToLearn
-from workbench.adaptation.methods.scene.annotate import Annotation
-from workbench.adaptation.methods.scene.survey import Survey
-from workbench.core.boxes import with_aspect
+from workbench.adaptation.method import LASTING, Evidence, NothingToLearn, Settings
+from workbench.adaptation.methods.scene.annotate import SAME_BOX, annotate
+from workbench.adaptation.methods.scene.sampled_frames import SampledFrames, survey
+from workbench.adaptation.methods.scene.static_objects import find_static_objects
+from workbench.adaptation.methods.scene.training import fit_boxes, fit_trees, gather
+from workbench.core.boxes import Boxes
 from workbench.core.labels import Labels
-from workbench.core.memory import release_freed
-from workbench.core.overlap import covered, iou
+from workbench.core.pairs import closest, nearest
 from workbench.core.progress import Progress
-from workbench.core.threads import thread_map
-from workbench.detectors.cascade.channels import CUES
-from workbench.detectors.cascade.detector import CascadeDetector
-from workbench.detectors.cascade.regression import Regression
-from workbench.detectors.cascade.stages import crop_features
-from workbench.detectors.cascade.trees import Trees
-from workbench.detectors.cascade.window import Window
-from workbench.detectors.scene.observer import fitting_features, generic_opinion
-from workbench.detectors.scene.sighting import changed_levels
-from workbench.training.cascade.boost import BoostSettings, as_columns, boost, feature_pairs
-from workbench.training.cascade.mining import jittered
+from workbench.detectors.cascade.detector import FLOOR, CascadeDetector
+from workbench.detectors.cascade.window import Window, usual_aspect
+from workbench.detectors.file import load_detector
+from workbench.detectors.scene.exemplars import describe_boxes
+from workbench.detectors.scene.scale import ScoreScale
+from workbench.detectors.scene.scorer import FrameScorer
+from workbench.tracking.tracker import track
 
-_BOOSTING = BoostSettings(trees=192, depth=3, rate=0.1, candidates=160, sample=3000)
-_CUE_ODDS = 4.0  # how much more often a cue is tried than a channel, which the cascade has used already
-_USER_WEIGHT = 3.0
-_TRUST_IN_CASCADE = 0.8  # under 1, so that the trees also learn what it already gets right
-_RIDGE = 1e5  # heavy: a few people's boxes say little about the next person's
-_OBJECT, _BACKGROUND = 0.62, 0.42  # IoU above and below which a window is one or the other
-_SURE = 1.0  # logit
-_MOST_WINDOWS = 20_000
+_KEY = LASTING + "scene"
+_WORTH_TRACKING = -3.0  # logit
+_OWN_SAY, _TAUGHT_SAY = 0.5, 0.7  # trees that learned from the cascade's own boxes repeat its mistakes
 
 
-class TrainingSet(NamedTuple):
-    """One row a window."""
+@dataclass(frozen=True)
+class SceneFit:
+    """A few more verdicts leave it standing."""
 
-    features: list[np.ndarray]  # a batch for each frame: joining them would double the memory
-    logits: np.ndarray  # the cascade's
-    boxes: np.ndarray  # as the cascade fits them
-    targets: np.ndarray  # the nearest object
-    overlap: np.ndarray  # with it
-    importance: np.ndarray
+    labels: Labels  # those that it learned from
+    scorer: FrameScorer
+    helper: CascadeDetector | None
+    scale: ScoreScale
+    spans: tuple[range, ...]
+    tracked: Boxes  # the base's candidates on them, scored in logits
+    descriptors: dict[int, np.ndarray]  # by row of `tracked`, for the frames that have been read
 
-
-def gather(
-    survey: Survey,
-    annotation: Annotation,
-    labels: Labels,
-    cascade: CascadeDetector | None,
-    window: Window,
-    min_height: float,
-    self_taught: bool,
-    seed: int,
-    threads: int,
-    progress: Progress,
-) -> TrainingSet:
-    """Uses up the survey's sightings, which would otherwise double the memory that adapting takes."""
-    aspect, most = window.aspect, _MOST_WINDOWS // len(survey.sightings)
-
-    def lessons_of(number: int) -> TrainingSet:
-        if len(survey.sightings) % 8 == 0:
-            release_freed()
-        sighting, rng = survey.sightings.pop(number), np.random.default_rng([seed, number])
-        objects, refused = annotation.objects.on(number), annotation.false_alarms.on(number).xywh
-        is_complete = number in labels.complete
-        repeated = np.repeat(objects.xywh, 12 if is_complete else 3, axis=0)
-        parts = [jittered(repeated, aspect, spread, rng) for spread in (1.2, 3.0, 7.0)]
-        parts.append(jittered(np.repeat(refused, 3, axis=0), aspect, 1.2, rng))
-        if cascade:
-            levels = changed_levels(
-                sighting.glance, cascade.proposer.window, min_height, survey.background.size
+    def still_serves(self, labels: Labels) -> bool:
+        """Not once a label is taken back, a miss or a whole frame is added, or the verdicts have doubled."""
+        old = self.labels
+        pairs = (old.objects, labels.objects), (old.rejects, labels.rejects)
+        confirmed, refused = (now[nearest(now, then)[0] < 0.999] for then, now in pairs)
+        detected = nearest(confirmed, self.tracked)[0] >= SAME_BOX
+        before = _tracklet_count(Boxes.join([old.objects, old.rejects]))
+        return (
+            (old.complete, old.ignored, old.regions) == (labels.complete, labels.ignored, labels.regions)
+            and all((nearest(then, now)[0] >= 0.999).all() for then, now in pairs)
+            and bool(
+                (
+                    detected | np.isin(confirmed.track, confirmed.track[detected & (confirmed.track >= 0)])
+                ).all()
             )
-            parts.append(sighting.proposals(cascade.proposer, levels, min_height))
-        windows = np.concatenate(parts)
-        overlaps = iou(windows, with_aspect(objects.xywh, aspect))
-        overlap = overlaps.max(axis=1, initial=0)
-        unsure = annotation.unsure.on(number).xywh
-        unknown = iou(windows, with_aspect(unsure, aspect)).max(axis=1, initial=0) > 0.35
-        unknown |= covered(windows, labels.regions.xywh).max(axis=1, initial=0) > 0.5
-        usable = np.flatnonzero((overlap >= _BACKGROUND) | ~unknown)
-        rows = rng.permutation(usable)[: most * (4 if is_complete else 1)]
-        windows, overlap = windows[rows], overlap[rows]
-        targets, importance = windows.copy(), np.ones(len(rows))
-        if len(objects):
-            nearest = overlaps[rows].argmax(axis=1)
-            targets, importance = (
-                objects.xywh[nearest],
-                np.where(overlap >= _BACKGROUND, objects.score[nearest], 1),
-            )
-        is_refused = iou(windows, with_aspect(refused, aspect)).max(axis=1, initial=0) > 0.5
-        importance *= np.where(is_refused | is_complete, _USER_WEIGHT, 1)
-        features = crop_features(window, sighting.pyramid, windows, sighting.cues)
-        fitted, logits = generic_opinion(cascade, features, windows)
-        # What the cascade is sure of may be someone whom another detector's labels missed.
-        known = (is_complete or self_taught) | is_refused | (overlap >= _BACKGROUND) | (logits < _SURE)
-        return TrainingSet(
-            [features[known]], *(each[known] for each in (logits, fitted, targets, overlap, importance))
+            and _tracklet_count(Boxes.join([confirmed, refused])) <= before + 10
         )
 
-    found = thread_map(lessons_of, progress.over(list(survey.sightings)), threads)
-    batches, *columns = zip(*found, strict=True)
-    return TrainingSet([batch for (batch,) in batches], *map(np.concatenate, columns))
+
+def study(evidence: Evidence, settings: Settings, progress: Progress) -> SceneFit:
+    kept = evidence.memo.get(_KEY)
+    if kept and kept.spans != evidence.spans:
+        kept = _extended(kept, evidence, progress)
+    if not (kept and kept.still_serves(evidence.labels)):
+        kept = _study(evidence, progress)
+    evidence.memo[_KEY] = kept
+    return kept
 
 
-def fit_trees(lessons: TrainingSet, say: float, seed: int, threads: int, progress: Progress) -> Trees:
-    """`say` scales the trees' values: how far the labels are to be trusted beside the cascade."""
-    clear = (lessons.overlap >= _OBJECT) | (lessons.overlap < _BACKGROUND)
-    is_object = lessons.overlap >= _OBJECT
-    if min(is_object.sum(), (clear & ~is_object).sum()) < 20:
-        raise NothingToLearn("Too little moves through this footage to learn the camera from.")
-    shape = lessons.features[0].shape[1:]
-    odds = np.where(np.arange(shape[0]) >= shape[0] - 2 * CUES, _CUE_ODDS, 1.0)
-    release_freed()
-    columns, rng = as_columns(lessons.features), np.random.default_rng(seed)
-    start = _TRUST_IN_CASCADE * lessons.logits / 2
-    trees = boost(
-        columns,
-        is_object,
-        feature_pairs(shape, odds),
-        _BOOSTING,
-        rng,
-        threads,
-        progress,
-        start,
-        lessons.importance * clear,
+def _extended(kept: SceneFit, evidence: Evidence, progress: Progress) -> SceneFit:
+    """With the tracklets of more frames, so that verdicts there can pull too."""
+    tracked = _tracked(evidence, evidence.detections, kept.scale, progress)
+    rows = closest(kept.tracked[list(kept.descriptors)], tracked, 0.999).tolist()
+    descriptors = dict(zip(rows, kept.descriptors.values(), strict=True))
+    return replace(kept, spans=evidence.spans, tracked=tracked, descriptors=descriptors)
+
+
+def _study(evidence: Evidence, progress: Progress) -> SceneFit:
+    base, labels, video = evidence.base, evidence.labels, evidence.video
+    is_cascade = isinstance(base, CascadeDetector)
+    scale = ScoreScale() if is_cascade else ScoreScale.of(evidence.detections.score, base.card.threshold)
+    tracked = guide = _tracked(evidence, evidence.detections, scale, progress)
+    if evidence.teacher is not None:
+        guide = _tracked(evidence, evidence.teacher, ScoreScale.of(evidence.teacher.score, 0.4), progress)
+    confident = Boxes.join([guide.above(0), labels.objects])
+    if not len(confident):
+        raise NothingToLearn("The detector finds nothing in this footage, and nothing is labelled.")
+    least = base.least_height(video.size[1]) or max(FLOOR, 0.8 * float(np.quantile(confident.height, 0.02)))
+    sampled = survey(evidence, Boxes.join([guide.above(-1), labels.objects]), least, progress.part(0, 0.4))
+    helper = None if is_cascade else _helper(sampled, confident, least)
+    cascade = base if isinstance(base, CascadeDetector) else helper
+    window = cascade.verifier.window if cascade else Window.for_verifying(usual_aspect(confident.xywh[:, 2:]))
+
+    annotation = annotate(guide, sampled, labels, video.fps, window.aspect)
+    descriptors: dict[int, np.ndarray] = {}
+    for number, frame in sampled.frames.items():
+        rows = np.flatnonzero(tracked.frame == number)
+        descriptors.update(zip(rows.tolist(), describe_boxes(frame.pyramid, tracked.xywh[rows]), strict=True))
+    progress.check()
+    static_objects = find_static_objects(
+        tracked if is_cascade else tracked[:0], sampled, labels, annotation.ground, window.aspect
     )
-    return replace(trees, table=trees.table * np.float32(say))
+    max_changed_share = max(frame.foreground.changed_share for frame in sampled.frames.values())
+
+    seed, threads = evidence.seed, evidence.threads
+    self_taught = is_cascade and evidence.teacher is None
+    samples = gather(
+        sampled,
+        annotation,
+        labels,
+        cascade,
+        window,
+        least,
+        self_taught,
+        seed,
+        threads,
+        progress.part(0.45, 0.7),
+    )
+    say = 1.0 if labels.complete else _OWN_SAY if self_taught else _TAUGHT_SAY
+    trees = fit_trees(samples, say, seed, threads, progress.part(0.7, 0.98))
+    scorer = FrameScorer(
+        sampled.background,
+        least,
+        window,
+        annotation.ground,
+        trees,
+        fit_boxes(samples, seed),
+        static_objects,
+        max_changed_share,
+    )
+    return SceneFit(labels, scorer, helper, scale, evidence.spans, tracked, descriptors)
 
 
-def fit_boxes(lessons: TrainingSet, seed: int) -> Regression:
-    near = np.flatnonzero(lessons.overlap >= 0.5)
-    odds = lessons.importance[near] / lessons.importance[near].sum()
-    rows = np.random.default_rng(seed).choice(near, 6000, p=odds)
-    features = np.concatenate([fitting_features(batch) for batch in lessons.features])
-    return Regression.fit(features[rows], lessons.boxes[rows], lessons.targets[rows], _RIDGE)
+def _tracked(evidence: Evidence, found: Boxes, scale: ScoreScale, progress: Progress) -> Boxes:
+    found = found.with_columns(score=scale.logits(found.score)).above(_WORTH_TRACKING)
+    return track(
+        found[(found.xywh[:, 2:] >= 1).all(axis=1)],
+        evidence.video.fps,
+        evidence.video.cuts,
+        max_gap=1.0,
+        progress=progress.part(0, 0),
+    )
+
+
+def _tracklet_count(boxes: Boxes) -> int:
+    return len(np.unique(boxes.track[boxes.track >= 0])) + int((boxes.track < 0).sum())
+
+
+def _helper(sampled: SampledFrames, confident: Boxes, least: float) -> CascadeDetector | None:
+    """The bundled cascade, if the base's objects look like people to it."""
+    cascade = load_detector()
+    assert isinstance(cascade, CascadeDetector)
+    aspect, logits = cascade.verifier.window.aspect, [np.empty(0)]
+    for number, frame in list(sampled.frames.items())[::3]:
+        scores, _ = cascade.verifier.verify(frame.pyramid, confident.on(number).with_aspect(aspect).xywh)
+        logits.append(cascade.logits(scores))
+    agrees = np.concatenate(logits) > -1
+    return cascade.without_samples().with_min_height(least) if agrees.sum() > 0.3 * len(agrees) else None

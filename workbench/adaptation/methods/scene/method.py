@@ -7,7 +7,7 @@ import numpy as np
 from workbench.adaptation.evidence_split import evenly
 from workbench.adaptation.method import Evidence, Method, Settings
 from workbench.adaptation.methods.scene.annotate import spread_verdicts
-from workbench.adaptation.methods.scene.study import Study, study
+from workbench.adaptation.methods.scene.fit import SceneFit, study
 from workbench.core.boxes import Boxes, group_rows
 from workbench.core.overlap import covered
 from workbench.core.pairs import nearest
@@ -16,23 +16,23 @@ from workbench.detectors.base import Card, Detector
 from workbench.detectors.cascade.detector import CascadeDetector
 from workbench.detectors.cascade.pyramid import Pyramid
 from workbench.detectors.scene.detector import SceneDetector
-from workbench.detectors.scene.verdicts import LOOK_SIZE, Verdicts, looks_of
+from workbench.detectors.scene.exemplars import DESCRIPTOR_SIZE, Exemplars, describe_boxes
 
 _CONFIRMED_PULL, _REJECTED_PULL = 2.0, -8.0
 _EXAMPLES_PER_TRACKLET, _MOST_EXAMPLES = 6, 600
 
 
-def conclude(evidence: Evidence, studied: Study, settings: Settings, progress: Progress) -> Detector:
+def conclude(evidence: Evidence, fit: SceneFit, settings: Settings, progress: Progress) -> Detector:
     base = evidence.base
     # The scene's trees add to a sure cascade's score, whereas two detectors' votes are averaged.
     threshold = 0.65 if isinstance(base, CascadeDetector) else 0.5
     return SceneDetector(
         card=Card(classes=base.card.classes, min_height=base.card.min_height, threshold=threshold),
         base=base.without_samples() if isinstance(base, CascadeDetector) else base,
-        helper=studied.helper,
-        scale=studied.scale,
-        observer=studied.observer,
-        verdicts=_verdicts(evidence, studied, progress),
+        helper=fit.helper,
+        scale=fit.scale,
+        scorer=fit.scorer,
+        exemplars=_exemplars(evidence, fit, progress),
         fps=evidence.video.fps,
         clips=not _runs_past_the_edge(evidence),
     )
@@ -43,11 +43,11 @@ def _runs_past_the_edge(evidence: Evidence) -> bool:
     return int((covered(drawn, np.array([[0, 0, *evidence.video.size]])) < 0.85).sum()) >= 2
 
 
-def _verdicts(evidence: Evidence, studied: Study, progress: Progress) -> Verdicts:
+def _exemplars(evidence: Evidence, fit: SceneFit, progress: Progress) -> Exemplars:
     """A few boxes from each judged tracklet, from frames already read where there are any."""
-    tracked, looks = studied.tracked, studied.looks
+    tracked, descriptors = fit.tracked, fit.descriptors
     labels = evidence.labels
-    judged = spread_verdicts(tracked, labels, studied.observer.window.aspect)
+    judged = spread_verdicts(tracked, labels, fit.scorer.window.aspect)
     # A confident tracklet needs no help, and its look-alikes include its own badly placed boxes.
     wanted = judged.confirmed & (tracked.score < 1) & (tracked.score > -2)
     # A rejected box on someone is a badly placed box, and its look-alikes include the well placed one.
@@ -56,18 +56,20 @@ def _verdicts(evidence: Evidence, studied: Study, progress: Progress) -> Verdict
     rows: list[int] = []
     candidates = np.flatnonzero(wanted)
     for _, members in group_rows(2 * tracked.track[candidates] + judged.rejected[candidates]):
-        read = [row for row in candidates[members].tolist() if row in looks]
+        read = [row for row in candidates[members].tolist() if row in descriptors]
         best = candidates[members[tracked.score[candidates[members]].argmax()]]
         rows += evenly(read, _EXAMPLES_PER_TRACKLET) or [int(best)] * bool(judged.rejected[best])
     rows = evenly(rows, _MOST_EXAMPLES)
-    unread = np.array([row for row in rows if row not in looks], int)
+    unread = np.array([row for row in rows if row not in descriptors], int)
     for frame in evidence.video.frames(progress.over(np.unique(tracked.frame[unread]).tolist())):
         here = unread[tracked.frame[unread] == frame.number]
-        found = looks_of(Pyramid.of(frame.image, studied.observer.detail), tracked.xywh[here])
-        looks.update(zip(here.tolist(), found, strict=True))
+        found = describe_boxes(Pyramid.of(frame.image, fit.scorer.detail), tracked.xywh[here])
+        descriptors.update(zip(here.tolist(), found, strict=True))
     pull = np.where(judged.rejected[rows], _REJECTED_PULL, _CONFIRMED_PULL).astype(np.float32)
-    return Verdicts(
-        tracked.xywh[rows], np.array([looks[row] for row in rows], np.uint8).reshape(-1, LOOK_SIZE), pull
+    return Exemplars(
+        tracked.xywh[rows],
+        np.array([descriptors[row] for row in rows], np.uint8).reshape(-1, DESCRIPTOR_SIZE),
+        pull,
     )
 
 

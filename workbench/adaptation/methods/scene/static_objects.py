@@ -4,33 +4,35 @@ from __future__ import annotations
 
 import numpy as np
 
-from workbench.adaptation.methods.scene.survey import Survey
+from workbench.adaptation.methods.scene.sampled_frames import SampledFrames
 from workbench.core.boxes import Boxes
 from workbench.core.labels import Labels
 from workbench.core.overlap import iou
 from workbench.core.suppress import suppress
 from workbench.detectors.cascade.merge import SAME_OBJECT
-from workbench.detectors.scene.ground import Ground
-from workbench.detectors.scene.observer import Look
-from workbench.detectors.scene.verdicts import LOOK_SIZE, looks_of
+from workbench.detectors.scene.exemplars import DESCRIPTOR_SIZE, describe_boxes
+from workbench.detectors.scene.ground_plane import GroundPlane
+from workbench.detectors.scene.scorer import FrameDetections
 
 _MARKED_FIXTURE = 0.7  # logit: shown, but under what is clearly an object, in case the mark was a slip
 _UNCHANGED = 0.15  # share of a box that may differ from the background
 _DOUBT, _LEAST, _MOST = 1.5, -3.0, 3.0  # logits: what never moves is more often a false alarm
 
 
-def find_fixtures(tracked: Boxes, surveyed: Survey, labels: Labels, ground: Ground, aspect: float) -> Look:
+def find_static_objects(
+    tracked: Boxes, sampled: SampledFrames, labels: Labels, ground: GroundPlane, aspect: float
+) -> FrameDetections:
     """What the base keeps finding, or the user has marked, where the picture is just background."""
-    frames = list(surveyed.sightings)
+    frames = list(sampled.frames)
     marked = labels.objects.on(frames).with_columns(score=_MARKED_FIXTURE, track=-1)
     boxes = Boxes.join([marked, tracked.on(frames)])
-    boxes = boxes[surveyed.shares(boxes) < _UNCHANGED].best_first()
+    boxes = boxes[sampled.shares(boxes) < _UNCHANGED].best_first()
     shaped = boxes.with_aspect(aspect)
-    xywh, logits, looks = [], [], []
+    xywh, logits, descriptors = [], [], []
     for row in suppress(shaped.xywh, shaped.score, SAME_OBJECT):
         same = boxes[iou(shaped.xywh[[row]], shaped.xywh)[0] > SAME_OBJECT]
         box, is_marked = np.median(same.xywh, axis=0)[None], (same.track == -1).any()
-        unchanged = [n for n in frames if surveyed.sightings[n].glance.share(box)[0] < _UNCHANGED]
+        unchanged = [n for n in frames if sampled.frames[n].foreground.share(box)[0] < _UNCHANGED]
         if not unchanged or (len(same) < len(unchanged) / 2 and not is_marked):
             continue
         if not is_marked and labels.complete.intersection(unchanged):
@@ -40,11 +42,11 @@ def find_fixtures(tracked: Boxes, surveyed: Survey, labels: Labels, ground: Grou
         if logit > _LEAST:
             xywh.append(box[0])
             logits.append(logit)
-            looks.append(
-                np.median([looks_of(surveyed.sightings[n].pyramid, box)[0] for n in unchanged], axis=0)
+            descriptors.append(
+                np.median([describe_boxes(sampled.frames[n].pyramid, box)[0] for n in unchanged], axis=0)
             )
-    return Look(
+    return FrameDetections(
         np.array(xywh, np.float32).reshape(-1, 4),
         np.array(logits),
-        np.array(looks, np.uint8).reshape(-1, LOOK_SIZE),
+        np.array(descriptors, np.uint8).reshape(-1, DESCRIPTOR_SIZE),
     )

@@ -13,38 +13,36 @@ from workbench.detectors.cascade.stages import Proposer
 from workbench.detectors.cascade.window import Window
 from workbench.detectors.scene.background import Background, ForegroundMask
 
-LEAST_CHANGE = 0.1  # share of a box that must differ from the background for it to be looked at
-
 
 class FrameFeatures(NamedTuple):
+    """A frame's image pyramid, its foreground, and the planes that describe how it has changed."""
+
     pyramid: Pyramid
-    glance: ForegroundMask
+    foreground: ForegroundMask
     cues: Octaves
 
     @classmethod
     def of(
-        cls, pyramid: Pyramid, background: Background, glance: ForegroundMask | None = None
+        cls, pyramid: Pyramid, background: Background, foreground: ForegroundMask | None = None
     ) -> FrameFeatures:
+        """Compares the pyramid's picture with the background, unless `foreground` already does."""
         picture = pyramid.colour.first()
-        glance = glance or background.glance_shrunk(picture)
-        return cls(pyramid, glance, background.cues(picture, glance))
+        foreground = foreground or background.foreground_of_shrunk(picture)
+        return cls(pyramid, foreground, background.cues(picture, foreground))
 
     def proposals(self, proposer: Proposer, levels: list[Level], min_height: float) -> np.ndarray:
+        """The proposer's windows on those levels that lie on foreground, (n, 4)."""
         limit = proposal_limit((self.pyramid.width, self.pyramid.height), min_height)
-        return proposer.propose(self.pyramid, levels, limit, lambda boxes: is_changed(self.glance, boxes))[0]
-
-
-def is_changed(glance: ForegroundMask, xywh: np.ndarray) -> np.ndarray:
-    return glance.share(xywh) >= LEAST_CHANGE
+        return proposer.propose(self.pyramid, levels, limit, self.foreground.covers)[0]
 
 
 def changed_levels(
-    glance: ForegroundMask, window: Window, min_height: float, size: tuple[int, int]
+    foreground: ForegroundMask, window: Window, min_height: float, size: tuple[int, int]
 ) -> list[Level]:
     """The parts of each scale where something differs from the background. None on an idle frame."""
-    levels = []
+    levels, share = [], foreground.parameters.scan_margin * foreground.parameters.min_box_share
     for height in object_heights(min_height, size[1]):
-        extent = glance.extent(height * window.aspect, height, 1.3 * LEAST_CHANGE)
+        extent = foreground.extent(height * window.aspect, height, share)
         if extent:
             limits = centre_range(window, height, size)
             left, top = max(extent[0], limits[0]), max(extent[1], limits[1])

@@ -13,7 +13,7 @@ from workbench.core.progress import Progress
 from workbench.detectors.cascade.pyramid import Pyramid
 from workbench.detectors.run import map_frames
 from workbench.detectors.scene.background import Background, box_mask
-from workbench.detectors.scene.sighting import FrameFeatures
+from workbench.detectors.scene.features import FrameFeatures
 from workbench.video.base import Frame
 
 LEAST_FRAMES = 20
@@ -24,20 +24,20 @@ _STEADY = 0.25
 
 
 @dataclass(frozen=True)
-class Survey:
+class SampledFrames:
     background: Background
-    sightings: dict[int, FrameFeatures]  # by frame; only those that show the scene
+    frames: dict[int, FrameFeatures]  # by frame; only those that show the scene
 
     def shares(self, boxes: Boxes) -> np.ndarray:
-        """How much of each box, on a surveyed frame, differs from the background."""
+        """How much of each box, on a sampled frame, differs from the background."""
         shares = np.zeros(len(boxes))
-        for number, sighting in self.sightings.items():
+        for number, frame in self.frames.items():
             here = boxes.frame == number
-            shares[here] = sighting.glance.share(boxes.xywh[here])
+            shares[here] = frame.foreground.share(boxes.xywh[here])
         return shares
 
 
-def survey(evidence: Evidence, movers: Boxes, detail: float, progress: Progress) -> Survey:
+def survey(evidence: Evidence, movers: Boxes, detail: float, progress: Progress) -> SampledFrames:
     """`movers` are boxes to leave out of the background."""
     frames, (width, height) = evidence.frames, evidence.video.size
     if len(frames) < LEAST_FRAMES:
@@ -63,16 +63,16 @@ def survey(evidence: Evidence, movers: Boxes, detail: float, progress: Progress)
     pictures, hidden = np.stack([colour.first() for colour in colours]), [movers.on(n).xywh for n in usable]
     progress.check()
     background = Background.of(pictures, hidden, (width, height), int(colours[0].shrink), detail)
-    sightings = {
+    frames = {
         number: FrameFeatures.of(pyramids[number], background)
         for number in progress.part(0.9, 1).over(sorted(pyramids))
     }
-    steady = {number: sighting for number, sighting in sightings.items() if sighting.glance.shows_scene}
-    if len(steady) < 0.6 * len(sightings) or _steadiness(pictures, hidden, background) < _STEADY:
+    steady = {number: frame for number, frame in frames.items() if frame.foreground.shows_scene}
+    if len(steady) < 0.6 * len(frames) or _steadiness(pictures, hidden, background) < _STEADY:
         raise NothingToLearn(
             "The camera moves, so there is no background to learn. The other methods need none."
         )
-    return Survey(background, steady)
+    return SampledFrames(background, steady)
 
 
 def _steadiness(pictures: np.ndarray, movers: list[np.ndarray], background: Background) -> float:
@@ -85,5 +85,7 @@ def _steadiness(pictures: np.ndarray, movers: list[np.ndarray], background: Back
         earlier = pictures[index].copy()
         # As noise: where it is high, an edge is no landmark.
         earlier[..., 3] = np.where(box_mask(movers[index] / background.shrink, earlier.shape[:2]), 255, 3)
-        shares.append(replace(background, picture=earlier).glance_shrunk(pictures[index + lag]).agreement)
+        shares.append(
+            replace(background, picture=earlier).foreground_of_shrunk(pictures[index + lag]).agreement
+        )
     return float(np.median(shares))

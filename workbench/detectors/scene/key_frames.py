@@ -6,45 +6,58 @@ Key frames have fixed numbers, so the answer is the same wherever the footage is
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Annotated, NamedTuple
 
 import cv2
 import numpy as np
 from numba import njit
+from pydantic import Field
 
 from workbench.detectors.scene.background import ForegroundMask
-from workbench.detectors.scene.sighting import LEAST_CHANGE
+from workbench.detectors.scene.bounds import Weight
 
 
-def key_spacing(size: tuple[int, int]) -> int:
-    """Frames from one key to the next. A scan costs the same at any size, and small frames decode faster."""
-    return 50 * min(max(round((1920 * 1080 / (size[0] * size[1])) ** 0.5), 1), 4)
+class KeyFrameParameters(NamedTuple):
+    """How often a still picture is scanned."""
+
+    frames_apart: Annotated[int, Field(ge=1, le=10_000)] = 50  # at 1080p and over
+    max_stretch: Annotated[int, Field(ge=1, le=100)] = 4  # times as far apart, on small pictures
+    unknown_gain: Weight = 0.5  # the light assumed in an unrecognised view: low, so that little is missed
+
+    def spacing(self, size: tuple[int, int]) -> int:
+        """Frames between keys. More on small pictures, which decode faster but scan no faster."""
+        smaller = round((1920 * 1080 / (size[0] * size[1])) ** 0.5)
+        return self.frames_apart * min(max(smaller, 1), self.max_stretch)
 
 
 @dataclass(frozen=True, eq=False)
 class KeyFrame:
+    """A sparse copy of a scanned frame, with which later frames are compared."""
+
     shape: tuple[int, ...]
     rows: np.ndarray  # the picture's rows that hold lattice points, (lattice rows, 3 × width) uint8
     limits: np.ndarray  # (lattice rows, lattice columns) uint8: a greater difference is a change
     least_limit: np.uint8
-    glance: ForegroundMask
+    foreground: ForegroundMask
     smallest: tuple[float, float]  # width and height of an object
 
     @classmethod
     def of(
-        cls, image: np.ndarray, glance: ForegroundMask, limits: np.ndarray, smallest: tuple[float, float]
+        cls, image: np.ndarray, foreground: ForegroundMask, limits: np.ndarray, smallest: tuple[float, float]
     ) -> KeyFrame:
-        rows = image[:: int(glance.spacing)][: len(limits)].reshape(len(limits), -1).copy()
-        return cls(image.shape, rows, limits, limits.min(), glance, smallest)
+        """`limits` is the background's, and `smallest` the width and height of the smallest object."""
+        rows = image[:: int(foreground.spacing)][: len(limits)].reshape(len(limits), -1).copy()
+        return cls(image.shape, rows, limits, limits.min(), foreground, smallest)
 
     def still_shown_by(self, image: np.ndarray) -> bool:
         """False once any place the size of an object has changed, by less than would get it scanned."""
         if image.shape != self.shape:
             return False
-        lines, spacing = image.reshape(len(image), -1), int(self.glance.spacing)
+        lines, spacing = image.reshape(len(image), -1), int(self.foreground.spacing)
         moved, count = _moved(lines, self.rows, self.limits, self.least_limit, spacing)
         # A larger box that has changed that much holds a smallest one that has, so one size is enough.
-        return not count or not replace(self.glance, changed=cv2.integral(moved)).extent(
-            *self.smallest, LEAST_CHANGE
+        return not count or not replace(self.foreground, changed=cv2.integral(moved)).extent(
+            *self.smallest, self.foreground.parameters.min_box_share
         )
 
 

@@ -1,0 +1,141 @@
+"""Learning a scene's trees and box regression from annotated frames."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from workbench.adaptation.method import NothingToLearn
+from workbench.adaptation.methods.scene.annotate import Annotation
+from workbench.adaptation.methods.scene.sampled_frames import SampledFrames
+from workbench.core.boxes import with_aspect
+from workbench.core.labels import Labels
+from workbench.core.memory import release_freed
+from workbench.core.overlap import covered, iou
+from workbench.core.progress import Progress
+from workbench.core.threads import thread_map
+from workbench.detectors.cascade.channels import CUES
+from workbench.detectors.cascade.detector import CascadeDetector
+from workbench.detectors.cascade.regression import Regression
+from workbench.detectors.cascade.stages import crop_features
+from workbench.detectors.cascade.trees import Trees
+from workbench.detectors.cascade.window import Window
+from workbench.detectors.scene.features import changed_levels
+from workbench.detectors.scene.scorer import ScoringParameters, cascade_scores, fitting_features
+from workbench.training.cascade.boost import BoostSettings, as_columns, boost, feature_pairs
+from workbench.training.cascade.mining import jittered
+
+_BOOSTING = BoostSettings(trees=192, depth=3, rate=0.1, candidates=160, sample=3000)
+_CUE_ODDS = 4.0  # how much more often a cue is tried than a channel, which the cascade has used already
+_USER_WEIGHT = 3.0
+_TRUST_IN_CASCADE = 0.8  # under 1, so that the trees also learn what it already gets right
+_RIDGE = 1e5  # heavy: a few people's boxes say little about the next person's
+_OBJECT, _BACKGROUND = 0.62, 0.42  # IoU above and below which a window is one or the other
+_SURE = 1.0  # logit
+_MOST_WINDOWS = 20_000
+
+
+class TrainingSet(NamedTuple):
+    """One row a window."""
+
+    features: list[np.ndarray]  # a batch for each frame: joining them would double the memory
+    logits: np.ndarray  # the cascade's
+    boxes: np.ndarray  # as the cascade fits them
+    targets: np.ndarray  # the nearest object
+    overlap: np.ndarray  # with it
+    importance: np.ndarray
+
+
+def gather(
+    survey: SampledFrames,
+    annotation: Annotation,
+    labels: Labels,
+    cascade: CascadeDetector | None,
+    window: Window,
+    min_height: float,
+    self_taught: bool,
+    seed: int,
+    threads: int,
+    progress: Progress,
+) -> TrainingSet:
+    """Uses up the survey's frames, which would otherwise double the memory that adapting takes."""
+    aspect, most = window.aspect, _MOST_WINDOWS // len(survey.frames)
+
+    def windows_of(number: int) -> TrainingSet:
+        if len(survey.frames) % 8 == 0:
+            release_freed()
+        frame, rng = survey.frames.pop(number), np.random.default_rng([seed, number])
+        objects, refused = annotation.objects.on(number), annotation.false_alarms.on(number).xywh
+        is_complete = number in labels.complete
+        repeated = np.repeat(objects.xywh, 12 if is_complete else 3, axis=0)
+        parts = [jittered(repeated, aspect, spread, rng) for spread in (1.2, 3.0, 7.0)]
+        parts.append(jittered(np.repeat(refused, 3, axis=0), aspect, 1.2, rng))
+        if cascade:
+            levels = changed_levels(
+                frame.foreground, cascade.proposer.window, min_height, survey.background.size
+            )
+            parts.append(frame.proposals(cascade.proposer, levels, min_height))
+        windows = np.concatenate(parts)
+        overlaps = iou(windows, with_aspect(objects.xywh, aspect))
+        overlap = overlaps.max(axis=1, initial=0)
+        unsure = annotation.unsure.on(number).xywh
+        unknown = iou(windows, with_aspect(unsure, aspect)).max(axis=1, initial=0) > 0.35
+        unknown |= covered(windows, labels.regions.xywh).max(axis=1, initial=0) > 0.5
+        usable = np.flatnonzero((overlap >= _BACKGROUND) | ~unknown)
+        rows = rng.permutation(usable)[: most * (4 if is_complete else 1)]
+        windows, overlap = windows[rows], overlap[rows]
+        targets, importance = windows.copy(), np.ones(len(rows))
+        if len(objects):
+            nearest = overlaps[rows].argmax(axis=1)
+            targets, importance = (
+                objects.xywh[nearest],
+                np.where(overlap >= _BACKGROUND, objects.score[nearest], 1),
+            )
+        is_refused = iou(windows, with_aspect(refused, aspect)).max(axis=1, initial=0) > 0.5
+        importance *= np.where(is_refused | is_complete, _USER_WEIGHT, 1)
+        features = crop_features(window, frame.pyramid, windows, frame.cues)
+        fitted, logits = cascade_scores(cascade, features, windows, ScoringParameters().min_logit)
+        # What the cascade is sure of may be someone whom another detector's labels missed.
+        known = (is_complete or self_taught) | is_refused | (overlap >= _BACKGROUND) | (logits < _SURE)
+        return TrainingSet(
+            [features[known]], *(each[known] for each in (logits, fitted, targets, overlap, importance))
+        )
+
+    found = thread_map(windows_of, progress.over(list(survey.frames)), threads)
+    batches, *columns = zip(*found, strict=True)
+    return TrainingSet([batch for (batch,) in batches], *map(np.concatenate, columns))
+
+
+def fit_trees(samples: TrainingSet, say: float, seed: int, threads: int, progress: Progress) -> Trees:
+    """`say` scales the trees' values: how far the labels are to be trusted beside the cascade."""
+    clear = (samples.overlap >= _OBJECT) | (samples.overlap < _BACKGROUND)
+    is_object = samples.overlap >= _OBJECT
+    if min(is_object.sum(), (clear & ~is_object).sum()) < 20:
+        raise NothingToLearn("Too little moves through this footage to learn the camera from.")
+    shape = samples.features[0].shape[1:]
+    odds = np.where(np.arange(shape[0]) >= shape[0] - 2 * CUES, _CUE_ODDS, 1.0)
+    release_freed()
+    columns, rng = as_columns(samples.features), np.random.default_rng(seed)
+    start = _TRUST_IN_CASCADE * samples.logits / 2
+    trees = boost(
+        columns,
+        is_object,
+        feature_pairs(shape, odds),
+        _BOOSTING,
+        rng,
+        threads,
+        progress,
+        start,
+        samples.importance * clear,
+    )
+    return replace(trees, table=trees.table * np.float32(say))
+
+
+def fit_boxes(samples: TrainingSet, seed: int) -> Regression:
+    near = np.flatnonzero(samples.overlap >= 0.5)
+    odds = samples.importance[near] / samples.importance[near].sum()
+    rows = np.random.default_rng(seed).choice(near, 6000, p=odds)
+    features = np.concatenate([fitting_features(batch) for batch in samples.features])
+    return Regression.fit(features[rows], samples.boxes[rows], samples.targets[rows], _RIDGE)
