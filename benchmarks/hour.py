@@ -22,7 +22,7 @@ from benchmarks.long import BUSY, IDLE, long_clip
 from benchmarks.window_probe import Probe, probing
 from workbench.core.boxes import Boxes
 from workbench.detectors.run import detect_frames
-from workbench.gui.state.shapes import Look
+from workbench.gui.state.shapes import BoxStyle
 from workbench.project.detections import DetectionStore
 from workbench.project.store import Project
 
@@ -112,7 +112,7 @@ def _second_visit(probe: Probe, clip: Path) -> Rows:
         probe.to_frame(partial(workspace.player.show, frame))
         began = time.perf_counter()
         workspace.review.click(
-            next(shape for shape in workspace.review.shapes if shape.look is Look.DETECTION)
+            next(shape for shape in workspace.review.shapes if shape.style is BoxStyle.DETECTION)
         )
         probe.until(lambda: not workspace.learning.job.pending)
         seconds.append(f"{time.perf_counter() - began:.1f}")

@@ -29,9 +29,9 @@ from workbench.core.threads import core_count
 from workbench.detectors.run import detect_frames
 from workbench.formats.table import write_detections
 from workbench.gui.display import has_display
-from workbench.gui.jobs import Job
+from workbench.gui.jobs import BackgroundJob
 from workbench.gui.process import application
-from workbench.gui.state.shapes import Look
+from workbench.gui.state.shapes import BoxStyle
 from workbench.gui.views.tiles import TileGrid
 from workbench.gui.views.timeline import Timeline
 from workbench.project.detections import DetectionStore
@@ -46,7 +46,7 @@ _START = """
 import os, sys, threading, time
 
 def watch():  # it waits for the app's own import, so as not to change their order
-    while not (canvas := getattr(sys.modules.get("workbench.gui.views.canvas"), "Canvas", None)):
+    while not (canvas := getattr(sys.modules.get("workbench.gui.views.canvas"), "FrameView", None)):
         time.sleep(0.02)
     draw = canvas._draw_picture
     canvas._draw_picture = lambda *given: (draw(*given), os._exit(0))
@@ -105,8 +105,8 @@ def _under_load(probe: Probe, scene: Scene) -> list[Row]:
     probe.open(scene.video.path)
     workspace, random = probe.page.workspace, np.random.default_rng(0)
     detections, learning, video = workspace.detections, workspace.learning, workspace.video
-    probe.until(lambda: detections.before and detections.before.finished and workspace.overview.survey)
-    detector, detecting = detections.before.detector, Job(workspace)
+    probe.until(lambda: detections.before and detections.before.finished and workspace.overview.summary)
+    detector, detecting = detections.before.detector, BackgroundJob(workspace)
 
     def detect_for_ever(progress: Progress) -> None:
         while True:
@@ -146,7 +146,7 @@ def _seek_and_judge(probe: Probe, frames: np.ndarray) -> tuple[list[float], list
     for frame in frames:
         seeks.append(probe.to_frame(partial(probe.click, timeline, QPoint(int(timeline.x_of(frame)), 8))))
         probe.pause(0.3)
-        if boxes := [shape for shape in review.shapes if shape.look is Look.DETECTION]:
+        if boxes := [shape for shape in review.shapes if shape.style is BoxStyle.DETECTION]:
             spot = canvas.view.rect(boxes[-1].xywh).center().toPoint()
             clicks.append(probe.to_paint(partial(probe.click, canvas, spot)))
             probe.pause(0.1)
@@ -173,7 +173,7 @@ def _many_tracklets(probe: Probe, scene: Scene, folder: Path) -> list[Row]:
     page, workspace, random = probe.page, probe.page.workspace, np.random.default_rng(0)
     probe.until(lambda: page.gallery.grid.model().rowCount() and not workspace.indexing.busy)
     probe.stalls.clear()
-    probe.until(lambda: workspace.overview.survey and len(workspace.overview.survey.boxes) >= TRACKLETS)
+    probe.until(lambda: workspace.overview.summary and len(workspace.overview.summary.boxes) >= TRACKLETS)
     tracks, bar = workspace.detections.tracks, page.gallery.grid.verticalScrollBar()
     seeks, clicks = _seek_and_judge(probe, random.integers(1, workspace.video.frame_count, 20))
     zooms = [probe.to_paint(partial(probe.press, key), Timeline) for key in ["Ctrl+="] * 10 + ["Ctrl+-"] * 10]

@@ -16,11 +16,11 @@ from PySide6.QtWidgets import QDialog, QWidget
 
 from workbench.gui.display import has_display
 from workbench.gui.process import application, keep_responsive
-from workbench.gui.views.canvas import Canvas
+from workbench.gui.views.canvas import FrameView
 from workbench.gui.views.page import WorkPage
 from workbench.gui.views.tiles import TileGrid
 from workbench.gui.views.timeline import Timeline
-from workbench.gui.window import Window
+from workbench.gui.window import MainWindow
 
 PATIENCE = 300.0  # seconds
 
@@ -44,9 +44,9 @@ class Probe:
         self.painted: dict[type, float] = {}  # when each kind of widget last finished painting
         self.frames: list[tuple[float, int]] = []  # when each new frame did
         self.stalls: list[float] = []
-        for kind in (Canvas, Timeline, TileGrid):
+        for kind in (FrameView, Timeline, TileGrid):
             self._watch(kind)
-        self.window = Window()
+        self.window = MainWindow()
         self.window.resize(*size)
         self.window.show()
         self._beat, self._heart = time.perf_counter(), QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
@@ -92,7 +92,7 @@ class Probe:
     def click(self, widget: QWidget, point: QPoint) -> None:
         QTest.mouseClick(widget, Qt.MouseButton.LeftButton, pos=point)
 
-    def to_paint(self, act: Callable[[], object], kind: type = Canvas) -> float:
+    def to_paint(self, act: Callable[[], object], kind: type = FrameView) -> float:
         """Seconds from `act` until such a widget has been painted again."""
         start = time.perf_counter()
         act()
@@ -127,7 +127,7 @@ class Probe:
             paint(widget, event)
             now = self.painted[kind] = time.perf_counter()
             picture = self.window.page and self.page.workspace.player.picture
-            if kind is Canvas and picture and (not self.frames or self.frames[-1][1] != picture.number):
+            if kind is FrameView and picture and (not self.frames or self.frames[-1][1] != picture.number):
                 self.frames.append((now, picture.number))
 
         kind.paintEvent = timed

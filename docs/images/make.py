@@ -63,7 +63,7 @@ def main() -> None:
         answer(probe)
         probe.until(lambda: not (workspace.learning.job.pending or workspace.overview.job.pending))
     window.keys["deselect"].trigger()
-    activity = workspace.overview.survey.activity.copy()
+    activity = workspace.overview.summary.activity.copy()
     activity[list(workspace.labelling.marks.labels.complete)] = 0
     player.show(int(np.convolve(activity, np.ones(9), "same").argmax()))
     save(probe, "window.png")

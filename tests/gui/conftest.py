@@ -12,7 +12,7 @@ from tests.support.clips import write_clip
 from tests.support.scenes import Yard
 from workbench.formats.table import write_detections
 from workbench.gui.process import application
-from workbench.gui.window import Window
+from workbench.gui.window import MainWindow
 from workbench.project.source import Source
 from workbench.project.store import Project
 
@@ -25,7 +25,7 @@ def launch(qtbot):
     gc.disable()  # as in the app: a collection on a worker would destroy widgets there
 
     def start():
-        windows.append(window := Window())
+        windows.append(window := MainWindow())
         window.resize(1366, 740)
         window.show()
         qtbot.waitExposed(window)

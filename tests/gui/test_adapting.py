@@ -17,7 +17,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.files import bundled
 from workbench.core.labels import Labels
 from workbench.detectors.run import detect_frames
-from workbench.gui.state.findings import Finding
+from workbench.gui.state.changes import ChangeKind
 from workbench.jobs.demo import CLIP
 from workbench.project import edits
 from workbench.project.source import Source
@@ -81,7 +81,7 @@ def test_both_modes_run_from_the_first_click_to_a_file_that_gives_the_same_boxes
         user.go_to(frame)
         people = review.shown.above(0.6)
         for shape in review.shapes:
-            if shape.look.name == "DETECTION" and shape.box.score[0] < 0.6:
+            if shape.style.name == "DETECTION" and shape.box.score[0] < 0.6:
                 user.click_box(shape.xywh)
         if mode == "milboost":
             user.press("Return")
@@ -152,8 +152,12 @@ def test_before_and_after_shows_what_was_lost_and_any_run_can_be_restored(measur
     use(user, monkeypatch, better)
     user.press("Ctrl+Return")
     user.settle()
-    report = user.workspace.findings.report
-    assert report.count(Finding.LOST) == 1 and report.count(Finding.GAINED) and report.count(Finding.REMOVED)
+    report = user.workspace.changes.report
+    assert (
+        report.count(ChangeKind.LOST) == 1
+        and report.count(ChangeKind.GAINED)
+        and report.count(ChangeKind.REMOVED)
+    )
     user.click(user.page.panel.changes)
     user.click_tile(user.page.changes.grid, 0)
     assert (user.arrive(), user.looks()) == (28, ["CORRECT", "DETECTION", "GAINED", "LOST", "REMOVED"])
@@ -185,7 +189,7 @@ def test_a_check_frame_is_filled_in_only_where_before_and_after_agree(measured, 
     user.workspace.labelling.do(edits.add_checks, [20])
     user.press("R")
     user.settle()
-    assert (user.arrive(), user.looks()) == (20, ["DETECTION", "DETECTION", "DOUBT", "DOUBT"])
+    assert (user.arrive(), user.looks()) == (20, ["DETECTION", "DETECTION", "CANDIDATE", "CANDIDATE"])
     user.click_box(walker(3, 20))
     user.press("G")
     assert sorted(user.labels.objects.on(20).xywh[:, 1].tolist()) == [8, 58, 108]

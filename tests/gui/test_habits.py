@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QScrollArea
 
 from workbench.core.errors import WorkbenchError
 from workbench.gui import display, theme
-from workbench.gui.jobs import Job
+from workbench.gui.jobs import BackgroundJob
 
 
 def test_every_command_has_a_handler_and_no_key_serves_two(user):
@@ -60,7 +60,7 @@ def test_text_has_enough_contrast(colours):
 
 
 def test_a_newer_request_cancels_the_older_and_its_answer_is_dropped(newcomer):
-    job, began, answers = Job(newcomer.window), threading.Event(), []
+    job, began, answers = BackgroundJob(newcomer.window), threading.Event(), []
 
     def stubborn(progress):
         began.set()

@@ -80,9 +80,9 @@ def test_a_box_is_drawn_moved_resized_carried_and_deleted(user):
     user.press("V")
     user.arrive()
     user.press("K", *["Shift+Right"] * 10)
-    carried = user.spread.objects
-    assert carried.frame.tolist() == list(range(2, 11))
-    assert carried.on(6).xywh[0, 0] == pytest.approx(x - 5, abs=1)
+    interpolated = user.spread.objects
+    assert interpolated.frame.tolist() == list(range(2, 11))
+    assert interpolated.on(6).xywh[0, 0] == pytest.approx(x - 5, abs=1)
     user.press("Del")
     assert (len(user.labels.objects), len(user.spread.objects)) == (1, 0)
 
@@ -162,7 +162,7 @@ def test_check_frames_come_prefilled_with_movement_pointed_out(user, monkeypatch
     for _ in frames:
         user.settle()
         assert user.arrive() in frames and user.workspace.guide.checking
-        pointed_out += "DOUBT" in user.looks()
+        pointed_out += "CANDIDATE" in user.looks()
         if user.workspace.player.frame <= 40:
             user.click_box(POST)
         user.press("G")

@@ -126,4 +126,4 @@ class User:
         self.accept()
 
     def looks(self):
-        return sorted(shape.look.name for shape in self.workspace.review.shapes)
+        return sorted(shape.style.name for shape in self.workspace.review.shapes)

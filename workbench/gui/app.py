@@ -18,10 +18,10 @@ def run(path: Path | None = None, demo: bool = False) -> int:
     # PySide reads the source of every module that is imported after it, so the large ones go first.
     importlib.import_module("workbench.project.adapt")
     from workbench.gui.process import application, keep_responsive
-    from workbench.gui.window import Window
+    from workbench.gui.window import MainWindow
 
     app = application()
-    window = Window()
+    window = MainWindow()
     if demo:
         window.open_sample()
     elif path:

@@ -39,7 +39,7 @@ def _editing(page: WorkPage) -> Handlers:
             dialog.ask(lambda: review.name_pose(shape, dialog.pose.currentText()))
 
     def deselect() -> None:
-        review.put_tool_down()
+        review.restore_tool()
         review.select()
         page.canvas.setFocus()
 
@@ -74,7 +74,7 @@ def _going(page: WorkPage) -> Handlers:
         if frame := workspace.overview.detection_from(player.frame, step):
             player.seek(frame)
         else:
-            workspace.told.emit("No other detection that way so far.")
+            workspace.notified.emit("No other detection that way so far.")
 
     def go_to() -> None:
         dialog = FrameDialog(page, player.frame, player.frame_count)
@@ -127,7 +127,7 @@ def _adapting(page: WorkPage) -> Handlers:
 def _viewing(page: WorkPage) -> Handlers:
     review = page.workspace.review
     return {
-        "before": lambda: review.set_view(before_held=not review.before_held),
+        "before": lambda: review.set_view(showing_before=not review.showing_before),
         "compare": lambda: page.show_tracklets() if review.comparing else page.show_changes(),
         "trails": lambda: review.set_view(trails=not review.trails),
         "zoom_in": partial(page.canvas.zoom, _ZOOM_STEP),

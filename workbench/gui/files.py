@@ -156,7 +156,7 @@ class FileCommands:
             self._workspace.detections.threshold,
         )
         self._settings.setValue("folders/export", str(path.parent))
-        self._workspace.keep_place()
+        self._workspace.store_view_state()
 
         threads = threads_for(self._workspace.video)
 

@@ -20,7 +20,7 @@ from workbench.core.memory import release_freed
 from workbench.core.progress import Progress, interruptible
 from workbench.core.threads import core_count
 from workbench.core.words import duration
-from workbench.gui.right_of_way import Yielding
+from workbench.gui.throttle import ThrottlingEvent
 from workbench.video.base import Video
 
 Result = TypeVar("Result")
@@ -35,7 +35,7 @@ def threads_for(video: Video) -> int:
     return min(core_count(), max(_PIXELS_AT_ONCE // (video.size[0] * video.size[1]), 2))
 
 
-def sentence(error: BaseException) -> str:
+def error_message(error: BaseException) -> str:
     """What the user reads about an error."""
     if isinstance(error, WorkbenchError):
         return str(error).rstrip(".") + "."
@@ -52,7 +52,7 @@ class _Request:
     progress: Progress
 
 
-class Job(QThread):
+class BackgroundJob(QThread):
     """One kind of work, on a thread of its own. Its public signals and callbacks run on the GUI thread."""
 
     changed = Signal()  # `busy`, `share` or `text`
@@ -84,7 +84,7 @@ class Job(QThread):
             return
         self._progress.cancel()
         self._number += 1
-        cancelled = threading.Event() if self._urgent else Yielding()
+        cancelled = threading.Event() if self._urgent else ThrottlingEvent()
         self._progress = Progress(partial(self._report, self._number), cancelled, text=text)
         self._done, self._began = done, time.monotonic()
         self.busy, self.share, self.text = True, 0.0, text
@@ -130,11 +130,11 @@ class Job(QThread):
         try:
             request.progress.check()
             with interruptible(request.progress):
-                self._answered.emit(request.number, _Held(request.work(request.progress)), None)
+                self._answered.emit(request.number, _Opaque(request.work(request.progress)), None)
         except Cancelled:
             pass
         except Exception as error:
-            self._answered.emit(request.number, None, sentence(error))
+            self._answered.emit(request.number, None, error_message(error))
 
     def _report(self, number: int, share: float, text: str) -> None:
         if (now := time.monotonic()) - self._last_report > _REPORT_EVERY or text != self.text:
@@ -146,7 +146,7 @@ class Job(QThread):
             self.share, self.text = share, text
             self.changed.emit()
 
-    def _deliver(self, number: int, answer: _Held | None, problem: str | None) -> None:
+    def _deliver(self, number: int, answer: _Opaque | None, problem: str | None) -> None:
         if number != self._number:
             return
         done, self._done, self.busy = self._done, None, False
@@ -157,7 +157,7 @@ class Job(QThread):
         self.changed.emit()
 
 
-class Recompute(Job):
+class DebouncedJob(BackgroundJob):
     """Keeps a result up to date with inputs that change all the time, and still finishes."""
 
     def __init__(self, begin: Callable[[], object], delay_ms: int, parent: QObject) -> None:
@@ -195,7 +195,7 @@ class Recompute(Job):
 
 
 @dataclass(frozen=True)
-class _Held:
+class _Opaque:
     """Keeps Qt from turning a result's tuples and dicts into its own containers on the way."""
 
     value: Any

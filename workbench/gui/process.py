@@ -9,7 +9,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
 from workbench.core.memory import share_heaps
-from workbench.gui.right_of_way import heartbeat
+from workbench.gui.throttle import heartbeat
 
 _SWITCH_SECONDS = 0.0002
 _COLLECT_MS = 100

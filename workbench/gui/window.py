@@ -18,7 +18,7 @@ from workbench.core.progress import Progress
 from workbench.gui.commands import Handlers, page_commands
 from workbench.gui.dialogs.keys import KeysDialog
 from workbench.gui.files import FOOTAGE, Change, FileCommands, ask_where
-from workbench.gui.jobs import Job, sentence
+from workbench.gui.jobs import BackgroundJob, error_message
 from workbench.gui.keys import KeyMap
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.theme import DARK, LIGHT, apply_theme, colours
@@ -42,13 +42,13 @@ class _Opened:
     problem: str
 
 
-class Window(QMainWindow):
+class MainWindow(QMainWindow):
     def __init__(self) -> None:
         super().__init__()
         self.settings = QSettings(str(places.data_folder() / "window.ini"), QSettings.Format.IniFormat, self)
         self.keys = KeyMap(self.settings, self)
         self.page: WorkPage | None = None
-        self.opening = Job(self, urgent=True)
+        self.opening = BackgroundJob(self, urgent=True)
         self.handlers: Handlers = {}
         self._sweep = QTimer(self, singleShot=True, interval=500)  # closed models hold each other
         self._sweep.timeout.connect(lambda: gc.collect())
@@ -81,7 +81,7 @@ class Window(QMainWindow):
     def working(self) -> bool:
         """Whether any work is running or due, or has yet to stop."""
         closing = len(self.findChildren(Workspace)) > (self.page is not None)
-        return closing or any(job.pending for job in self.findChildren(Job))
+        return closing or any(job.pending for job in self.findChildren(BackgroundJob))
 
     def open(self, path: Path) -> None:
         self._open(path.name, partial(Project.open, path))
@@ -94,18 +94,18 @@ class Window(QMainWindow):
         if self.page:
             project = self.page.workspace.project
             self.start.set_opening(project.title)
-            self._put_away(
+            self._close_page(
                 then=partial(self._open, project.title, partial(Project.open, project.path), change)
             )
 
     def close_project(self) -> None:
         self.opening.cancel()
         self.banner.hide()
-        self._put_away()
+        self._close_page()
         self._show_start()
 
     def report(self, error: BaseException) -> None:
-        self.banner.warn(sentence(error))
+        self.banner.warn(error_message(error))
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self.settings.setValue("layout/window", self.saveGeometry())
@@ -128,16 +128,16 @@ class Window(QMainWindow):
     def keyReleaseEvent(self, event: QKeyEvent) -> None:
         held = (keys[0].key() for keys in self.keys["before"].shortcuts())  # type: ignore[index]
         if not event.isAutoRepeat() and event.key() in held:
-            self._let_go()
+            self._release_before()
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.ActivationChange and not self.isActiveWindow():
-            self._let_go()
+            self._release_before()
         super().changeEvent(event)
 
-    def _let_go(self) -> None:
-        if self.page and self.page.workspace.review.before_held:
-            self.page.workspace.review.set_view(before_held=False)
+    def _release_before(self) -> None:
+        if self.page and self.page.workspace.review.showing_before:
+            self.page.workspace.review.set_view(showing_before=False)
 
     def _build_menus(self) -> None:
         menus: dict[str, QMenu] = {}
@@ -197,7 +197,7 @@ class Window(QMainWindow):
                 if change:
                     change(project)
             except WorkbenchError as error:  # the project still opens, as it was
-                problem = sentence(error)
+                problem = error_message(error)
             states = [recording.status() for recording in project.recordings]
             return _Opened(project, None if "missing" in states else project.open_video(), states, problem)
 
@@ -215,7 +215,7 @@ class Window(QMainWindow):
             return
         self._unclaimed = [other for other in self._unclaimed if other is not project]
         self._close_unclaimed()
-        self._put_away()
+        self._close_page()
         workspace = Workspace(project, opened.video, self)
         workspace.failed.connect(self.banner.warn)
         workspace.detections.loading.failed.connect(self._offer_another_detector)
@@ -254,7 +254,7 @@ class Window(QMainWindow):
             problem or f"{lost.path} is no longer there. Your labels are safe.", "Find it…", find
         )
 
-    def _put_away(self, then: Callable[[], object] | None = None) -> None:
+    def _close_page(self, then: Callable[[], object] | None = None) -> None:
         """Removes the page at once. Its project closes when the work on it has stopped."""
         page, self.page = self.page, None
         if not page:

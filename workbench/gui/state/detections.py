@@ -13,11 +13,11 @@ from workbench.core.progress import Progress
 from workbench.detectors.base import Detector
 from workbench.detectors.replay import Replay
 from workbench.detectors.run import detect_run
-from workbench.gui.jobs import Job, Recompute, threads_for
+from workbench.gui.jobs import BackgroundJob, DebouncedJob, threads_for
 from workbench.gui.state.labelling import Labelling
 from workbench.gui.state.layers import Layer
 from workbench.gui.state.player import Player
-from workbench.gui.state.tracks import NO_TRACKS, Tracks
+from workbench.gui.state.tracks import NO_TRACKS, TrackIndex
 from workbench.project.detections import BLOCK, DetectionStore
 from workbench.project.tracklets import tracklets
 from workbench.video.base import Video
@@ -42,17 +42,20 @@ class Detections(QObject):
         )
         self.before: Layer | None = None
         self.after: Layer | None = None
-        self.tracks: Tracks = NO_TRACKS  # of `before`, so that they stay put while the detector adapts
+        self.tracks: TrackIndex = NO_TRACKS  # of `before`, so that they stay put while the detector adapts
         self.chosen_threshold = self._project.settings.threshold
         self._earlier: list[Layer] = []  # they stand in until `after` has reached a frame
         self.tracked_runs: list[range] = []  # the frames that `tracks` covers
-        self._resting, self._next_tracking, self._tracking_runs = False, 0.0, list[range]()
-        self.loading, self.filling = Job(self), Job(self)
-        self.tracking = Recompute(self._track, 0, self)
-        self._glancing, self._glancer = Recompute(self._glance, 30, self), Replay(video)
-        self._filler = Replay(video)
-        player.moved.connect(self._glancing.cancel)
-        player.moved.connect(self._glancing.soon)
+        self._paused, self._next_tracking, self._tracking_runs = False, 0.0, list[range]()
+        self.loading, self.filling = BackgroundJob(self), BackgroundJob(self)
+        self.tracking = DebouncedJob(self._track, 0, self)
+        self._playhead_job, self._playhead_replay = (
+            DebouncedJob(self._detect_playhead, 30, self),
+            Replay(video),
+        )
+        self._block_replay = Replay(video)
+        player.moved.connect(self._playhead_job.cancel)
+        player.moved.connect(self._playhead_job.soon)
         labelling.tracklets_changed.connect(self.tracking.now)
 
     @property
@@ -103,7 +106,7 @@ class Detections(QObject):
 
     def _detect_run(self, detector: Detector, frames: range, threads: int, progress: Progress) -> Boxes:
         if detector.stages:
-            return self._filler.detect(detector, frames, 1, progress)
+            return self._block_replay.detect(detector, frames, 1, progress)
         return detect_run(detector, self._video, frames, threads, progress)
 
     def use(self, after: Layer | None) -> None:
@@ -112,13 +115,13 @@ class Detections(QObject):
         self.filling.cancel()
         self.replaced.emit()
         self.threshold_changed.emit()
-        self._glancing.now()
+        self._playhead_job.now()
         self._fill()
 
-    def rest(self, resting: bool) -> None:
+    def set_paused(self, paused: bool) -> None:
         """Adapting and exporting detect what they need themselves, on every core."""
-        if resting != self._resting:
-            self._resting = resting
+        if paused != self._paused:
+            self._paused = paused
             self._fill()
         self.notice_growth()
 
@@ -135,7 +138,7 @@ class Detections(QObject):
 
     def _fill(self) -> None:
         layers = [layer for layer in (self.after, self.before) if layer and not layer.finished]
-        if layers and not (self._resting or self.filling.busy):
+        if layers and not (self._paused or self.filling.busy):
             ahead = self._player.frame + BLOCK * self._player.playing
             work = partial(_detect_nearest, layers, min(ahead, self._player.frame_count))
             self.filling.submit(work, self._filled, "Detecting")
@@ -147,17 +150,19 @@ class Detections(QObject):
         self.changed.emit()
         self._fill()
 
-    def _glance(self) -> None:
+    def _detect_playhead(self) -> None:
         frame = self._player.frame
         layers = [layer for layer in (self.after, self.before) if layer and layer.on(frame) is None]
         if layers and not self._player.playing:
 
             def keep(boxes: Boxes) -> None:
-                layers[0].glances[frame] = boxes
+                layers[0].single_frames[frame] = boxes
                 self.changed.emit()
-                self._glancing.soon()
+                self._playhead_job.soon()
 
-            self._glancing.submit(partial(self._glancer.detect, layers[0].detector, [frame], 1), keep)
+            self._playhead_job.submit(
+                partial(self._playhead_replay.detect, layers[0].detector, [frame], 1), keep
+            )
 
     def _track(self) -> None:
         if not self.before:
@@ -169,11 +174,11 @@ class Detections(QObject):
             low, high = self._player.frame - _NEAR, self._player.frame + _NEAR
             runs = [run[max(low - run.start, 0) : max(high - run.start, 0)] for run in runs]
 
-        def work(progress: Progress) -> Tracks:
+        def work(progress: Progress) -> TrackIndex:
             boxes = store.stored(chain(*runs)) if is_preview else store.boxes
-            return Tracks.of(tracklets(boxes, video, marks, progress))
+            return TrackIndex.of(tracklets(boxes, video, marks, progress))
 
-        def keep(tracks: Tracks) -> None:
+        def keep(tracks: TrackIndex) -> None:
             self._next_tracking = began + (time.monotonic() - began) / _TRACKING_SHARE
             self.tracks, self.tracked_runs = tracks, runs
             self.tracked.emit()

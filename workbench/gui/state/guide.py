@@ -11,10 +11,10 @@ from workbench.core.boxes import NONE, Boxes
 from workbench.core.pairs import touches
 from workbench.core.progress import Progress
 from workbench.core.suppress import leaders
-from workbench.gui.jobs import Job
+from workbench.gui.jobs import BackgroundJob
 from workbench.gui.state.detections import Detections
 from workbench.gui.state.labelling import Labelling
-from workbench.gui.state.overview import Overview, Survey
+from workbench.gui.state.overview import Overview, TrackletSummary
 from workbench.gui.state.player import Player
 from workbench.gui.state.review import Review
 from workbench.project import edits
@@ -22,11 +22,11 @@ from workbench.project.checks import propose_check_frames, unboxed_movers
 from workbench.project.marks import SAME_OBJECT, Kind
 from workbench.video.base import Video
 
-_PATIENCE = 4.0  # seconds; a question that came later would take the user by surprise
+_QUESTION_TIMEOUT = 4.0  # seconds; a question that came later would take the user by surprise
 _LOOK_AHEAD = 200  # questions; the order is worked out afresh after every verdict
 
 
-class Guide(QObject):
+class GuidedReview(QObject):
     changed = Signal()
 
     def __init__(
@@ -43,19 +43,19 @@ class Guide(QObject):
         self._review, self._player, self._video = review, player, video
         self.asking, self._ask_until = False, 0.0
         self._passed = Boxes.of()  # questions that were put already
-        self._doubting, self._doubted_frame = Job(self), 0
+        self._candidates_job, self._candidates_frame = BackgroundJob(self), 0
         review.selected.connect(self.stop)
         overview.changed.connect(self._ask_late)
         review.judged.connect(self._answered)
-        review.changed.connect(self._point_out_doubts)
+        review.changed.connect(self._find_candidates)
 
     @property
     def checking(self) -> bool:
         return self._review.frame in self._labelling.marks.pending_checks and not self._player.playing
 
     def ask(self) -> None:
-        early = not (self._overview.survey and len(self._overview.survey.boxes))
-        self._ask_until = time.monotonic() + _PATIENCE if early else 0.0
+        early = not (self._overview.summary and len(self._overview.summary.boxes))
+        self._ask_until = time.monotonic() + _QUESTION_TIMEOUT if early else 0.0
         question = self._next_question()
         if not len(question) and len(self._passed) > 1:
             self._passed = self._passed[-1:]
@@ -94,11 +94,11 @@ class Guide(QObject):
             self._player.show(next((frame for frame in pending if frame > self._player.frame), pending[0]))
 
     def _next_question(self) -> Boxes:
-        if not (survey := self._overview.survey):
+        if not (summary := self._overview.summary):
             return Boxes.of()
-        passed = survey.tracks.identify(self._passed).track
-        rows = (survey.verdict == NONE) & ~np.isin(survey.boxes.track, passed[passed != NONE])
-        boxes = survey.boxes[np.flatnonzero(rows)[:_LOOK_AHEAD]]
+        passed = summary.tracks.identify(self._passed).track
+        rows = (summary.verdict == NONE) & ~np.isin(summary.boxes.track, passed[passed != NONE])
+        boxes = summary.boxes[np.flatnonzero(rows)[:_LOOK_AHEAD]]
         # The survey may not have caught up with the last verdict.
         fresh = (self._labelling.marks.verdicts(boxes) == NONE) & ~touches(boxes, self._passed, SAME_OBJECT)
         return boxes[fresh][:1]
@@ -112,25 +112,27 @@ class Guide(QObject):
         if self.asking:
             self.ask()
 
-    def _point_out_doubts(self) -> None:
+    def _find_candidates(self) -> None:
         frame, shown, layer = self._review.frame, self._review.shown, self._detections.before
-        if not (self.checking and frame != self._doubted_frame and shown is not None and layer):
+        if not (self.checking and frame != self._candidates_frame and shown is not None and layer):
             return
         shown = Boxes.join([shown, self._review.disputed])
-        self._doubted_frame, video, survey = frame, self._video, self._overview.survey
+        self._candidates_frame, video, summary = frame, self._video, self._overview.summary
 
         def work(progress: Progress) -> Boxes:
-            weak = _weak_spots(survey, frame, shown) if survey else Boxes.of()
+            weak = _weak_detections(summary, frame, shown) if summary else Boxes.of()
             least = layer.detector.least_height(video.size[1])
             return Boxes.join([weak, unboxed_movers(video, frame, Boxes.join([shown, weak]), least)])
 
-        self._doubting.submit(work, self._review.set_doubts)
+        self._candidates_job.submit(work, self._review.set_candidates)
 
 
-def _weak_spots(survey: Survey, frame: int, shown: Boxes) -> Boxes:
+def _weak_detections(summary: TrackletSummary, frame: int, shown: Boxes) -> Boxes:
     """Where tracklets that are found on other frames, or are likely misses, have no box on this one."""
-    likely = (survey.is_shown | survey.is_miss) & (survey.verdict == NONE) | (survey.verdict == Kind.OBJECT)
-    here = survey.tracks.boxes.between(frame, frame)
-    ranked = Boxes.join([shown, here[np.isin(here.track, survey.boxes.track[likely])].best_first()])
+    likely = (summary.is_shown | summary.is_miss) & (summary.verdict == NONE) | (
+        summary.verdict == Kind.OBJECT
+    )
+    here = summary.tracks.boxes.between(frame, frame)
+    ranked = Boxes.join([shown, here[np.isin(here.track, summary.boxes.track[likely])].best_first()])
     apart = leaders(ranked.xywh, max_iou=0.3, max_covered=0.6) == np.arange(len(ranked))
     return ranked[len(shown) :][apart[len(shown) :]]

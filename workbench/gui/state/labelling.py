@@ -14,7 +14,7 @@ from PySide6.QtCore import QObject, Signal
 from workbench.core.errors import WorkbenchError
 from workbench.core.labels import Labels
 from workbench.core.progress import Progress
-from workbench.gui.jobs import Job, sentence
+from workbench.gui.jobs import BackgroundJob, error_message
 from workbench.project.edits import Edit
 from workbench.project.marks import Kind, Marks, Origin
 from workbench.project.store import Project
@@ -38,7 +38,7 @@ class Labelling(QObject):
         self._here: tuple[int, Marks]  # the frame that was asked for last
         self._waiting: deque[tuple[Callable[[], Edit | None], str, Then | None]] = deque()
         self._most_marks = 0  # so far, which bounds the size of a redo
-        self._storing = Job(self, urgent=True)
+        self._storing = BackgroundJob(self, urgent=True)
         self._storing.changed.connect(self._store_next)
         self._take(project.marks)
 
@@ -58,14 +58,14 @@ class Labelling(QObject):
             try:
                 self._waiting.popleft()[0]()
             except WorkbenchError as error:
-                self.failed.emit(sentence(error))
+                self.failed.emit(error_message(error))
 
     def store(self, **settings: Any) -> None:
         """Changes the project's settings. They are no labels, so this is no undo step."""
         try:
             self.project.change_settings(**settings)
         except WorkbenchError as error:
-            self.failed.emit(sentence(error))
+            self.failed.emit(error_message(error))
 
     def announce(self, edit: Edit, wording: str = _DONE) -> None:
         """Tells the window of an edit that the project has stored."""
@@ -100,7 +100,7 @@ class Labelling(QObject):
         try:
             self._stored(wording, then, act())
         except WorkbenchError as error:
-            self.failed.emit(sentence(error))
+            self.failed.emit(error_message(error))
 
     def _store_next(self) -> None:
         if self._storing.busy or not self._waiting:

@@ -13,7 +13,9 @@ from workbench.project.detections import DetectionStore
 @dataclass(eq=False)
 class Layer:
     store: DetectionStore
-    glances: dict[int, Boxes] = field(default_factory=dict)  # single frames, detected ahead of their block
+    single_frames: dict[int, Boxes] = field(
+        default_factory=dict
+    )  # single frames, detected ahead of their block
     finished: bool = False
 
     @property
@@ -22,7 +24,7 @@ class Layer:
 
     def on(self, frame: int) -> Boxes | None:
         stored = self.store.on(frame)
-        return self.glances.get(frame) if stored is None else stored
+        return self.single_frames.get(frame) if stored is None else stored
 
     def searched(self, labels: Labels) -> Labels:
         """The labels on the frames that are done."""

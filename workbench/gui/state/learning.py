@@ -13,7 +13,7 @@ from workbench.adaptation.methods.table import DEFAULT_METHOD, METHODS, methods_
 from workbench.core.progress import Progress
 from workbench.evaluation.comparison import base_curve
 from workbench.evaluation.curve import Curve
-from workbench.gui.jobs import Job, Recompute, threads_for
+from workbench.gui.jobs import BackgroundJob, DebouncedJob, threads_for
 from workbench.gui.state.detections import Detections
 from workbench.gui.state.labelling import Labelling
 from workbench.gui.state.layers import Layer
@@ -52,13 +52,13 @@ class Learning(QObject):
         self.automatic = True
         self.run = next((run for run in self.runs if run.id == self._project.settings.run), None)
         self.message = self.run.message if self.run else ""
-        self._settled = Curves(self.run.before, self.run.after) if self.run else Curves()
+        self._final = Curves(self.run.before, self.run.after) if self.run else Curves()
         self._preview: Curves | None = None
-        self._owed = False  # labels changed, and the detector has yet to follow
+        self._outdated = False  # labels changed, and the detector has yet to follow
         self._adapter = cache(_adapter)
-        self.job = Recompute(self._begin, _PAUSE_MS, self)
-        self.restoring = Job(self)
-        self._measuring = Recompute(self._measure_base, 30, self)
+        self.job = DebouncedJob(self._begin, _PAUSE_MS, self)
+        self.restoring = BackgroundJob(self)
+        self._measuring = DebouncedJob(self._measure_base, 30, self)
         self._previewed.connect(self._show_preview)
         self.job.changed.connect(self._job_changed)
         labelling.changed.connect(self._labels_changed)
@@ -67,7 +67,7 @@ class Learning(QObject):
 
     @property
     def curves(self) -> Curves:
-        return self._preview or self._settled
+        return self._preview or self._final
 
     @property
     def runs(self) -> list[Run]:
@@ -100,13 +100,13 @@ class Learning(QObject):
 
     def cancel(self) -> None:
         if self.job.pending:
-            self._owed, self.message = False, "Cancelled. The detector is as it was."
+            self._outdated, self.message = False, "Cancelled. The detector is as it was."
             self.job.cancel()
             self.changed.emit()
 
     def restore(self, run: Run | None) -> None:
         """Puts an earlier run's detector back in use, or with None the base."""
-        self._owed = False
+        self._outdated = False
         self.job.cancel()
         project, detections = self._project, self._detections
 
@@ -117,17 +117,17 @@ class Learning(QObject):
         self.restoring.submit(work, lambda layer: self._use(run, layer, curves, run.message if run else ""))
 
     def _labels_changed(self) -> None:
-        self._owed = True
+        self._outdated = True
         self._measuring.soon()
         self._catch_up()
 
     def _catch_up(self) -> None:
-        if self._owed and self.automatic:
+        if self._outdated and self.automatic:
             self.job.soon()
 
     def _begin(self) -> None:
         base, project = self._detections.before, self._project
-        self._owed = base is None
+        self._outdated = base is None
         if not base:
             return
         self.restoring.cancel()
@@ -163,7 +163,7 @@ class Learning(QObject):
         if (run and run.method) != (self.run and self.run.method):  # scores mean something else now
             self._detections.set_threshold(None)
         self.run, self.message, self._preview = run, message, None
-        self._settled = curves if layer else Curves(curves.before or self._settled.before)
+        self._final = curves if layer else Curves(curves.before or self._final.before)
         self._labelling.store(run=run and run.id, threshold=self._detections.chosen_threshold)
         if layer or self._detections.after:
             self._detections.use(layer)
@@ -172,7 +172,7 @@ class Learning(QObject):
 
     def _measure_base(self) -> None:
         base, marks = self._detections.before, self._labelling.marks
-        if not base or self._settled.after:
+        if not base or self._final.after:
             return
 
         def work(progress: Progress) -> Curve | None:
@@ -183,8 +183,8 @@ class Learning(QObject):
         self._measuring.submit(work, self._keep_base_curve)
 
     def _keep_base_curve(self, curve: Curve | None) -> None:
-        if not self._settled.after:
-            self._settled = Curves(curve)
+        if not self._final.after:
+            self._final = Curves(curve)
             self.changed.emit()
 
 

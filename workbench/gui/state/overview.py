@@ -12,11 +12,11 @@ from workbench.core.boxes import NONE, Boxes
 from workbench.core.pairs import closest, touches
 from workbench.core.progress import Progress
 from workbench.evaluation.matching import in_regions
-from workbench.gui.jobs import Recompute
+from workbench.gui.jobs import DebouncedJob
 from workbench.gui.state.detections import Detections
 from workbench.gui.state.labelling import Labelling
 from workbench.gui.state.player import Player
-from workbench.gui.state.tracks import NO_TRACKS, Tracks
+from workbench.gui.state.tracks import NO_TRACKS, TrackIndex
 from workbench.project.marks import NO_MARKS, SAME_OBJECT, VERDICTS, Kind, Marks, Origin
 
 MOST_LANES = 10
@@ -25,10 +25,10 @@ _LINGER = 0.5  # seconds either side of a box that do not count as idle
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class TrackletSummary:
     """One row for each tracklet worth a look, the most useful question first."""
 
-    tracks: Tracks
+    tracks: TrackIndex
     boxes: Boxes  # the box that stands for it
     first: np.ndarray  # frame
     last: np.ndarray
@@ -45,7 +45,7 @@ class Survey:
 
 @dataclass(frozen=True)
 class _Inputs:
-    tracks: Tracks = NO_TRACKS
+    tracks: TrackIndex = NO_TRACKS
     marks: Marks = NO_MARKS
     threshold: float = 0.5
     fps: float = 25.0
@@ -59,17 +59,17 @@ class Overview(QObject):
     def __init__(self, labelling: Labelling, detections: Detections, player: Player, parent: QObject) -> None:
         super().__init__(parent)
         self._labelling, self._detections, self._player = labelling, detections, player
-        self.survey: Survey | None = None
-        self.job = Recompute(self._begin, 40, self)
+        self.summary: TrackletSummary | None = None
+        self.job = DebouncedJob(self._begin, 40, self)
         for signal in (labelling.changed, detections.tracked, detections.threshold_changed):
             signal.connect(self.job.soon)
         detections.filling.changed.connect(self._after_filled)
 
     def detection_from(self, frame: int, step: int) -> int | None:
         """The next frame that way on which a tracklet comes into view."""
-        if not (survey := self.survey):
+        if not (summary := self.summary):
             return None
-        starts = survey.first[survey.is_shown & (survey.verdict != Kind.REJECT)]
+        starts = summary.first[summary.is_shown & (summary.verdict != Kind.REJECT)]
         beyond = starts[(starts - frame) * step > 0]
         return int(beyond[np.abs(beyond - frame).argmin()]) if len(beyond) else None
 
@@ -87,20 +87,20 @@ class Overview(QObject):
         )
         after, after_threshold = detections.after, detections.threshold
 
-        def work(progress: Progress) -> Survey:
+        def work(progress: Progress) -> TrackletSummary:
             turned = np.zeros(len(inputs.tracks.boxes), bool)
             if after:
                 boxes = inputs.tracks.boxes
                 kept = touches(boxes, after.store.above(after_threshold), SAME_OBJECT)
                 seen = frame_mask(after.store.done, inputs.frame_count)[boxes.frame]
                 turned = seen & (kept != (boxes.score >= threshold))
-            return _survey(inputs, turned)
+            return _summarise(inputs, turned)
 
         self.job.submit(work, self._keep)
 
-    def _keep(self, survey: Survey) -> None:
-        self.survey = survey
-        self._player.idle = survey.idle
+    def _keep(self, summary: TrackletSummary) -> None:
+        self.summary = summary
+        self._player.idle = summary.idle
         self.changed.emit()
 
 
@@ -112,9 +112,9 @@ def frame_mask(runs: list[range] | tuple[range, ...], frame_count: int) -> np.nd
     return mask
 
 
-def _survey(inputs: _Inputs, turned: np.ndarray) -> Survey:
+def _summarise(inputs: _Inputs, turned: np.ndarray) -> TrackletSummary:
     tracks, table, marks = inputs.tracks, inputs.tracks.table, inputs.marks
-    boxes, is_miss, group = _worth_a_look(inputs)
+    boxes, is_miss, group = _listed_tracklets(inputs)
     rows = tracks.rows(boxes.track)
     first, last, is_shown = table.first[rows], table.last[rows], table.best_score[rows] >= inputs.threshold
     verdict = marks.verdicts(boxes)
@@ -124,7 +124,7 @@ def _survey(inputs: _Inputs, turned: np.ndarray) -> Survey:
     activity = np.bincount(shown.frame[~rejected], minlength=len(searched))[: len(searched)]
     reach = round(_LINGER * inputs.fps)
     near = np.convolve(activity, np.ones(2 * reach + 1))[reach : reach + len(activity)]
-    return Survey(
+    return TrackletSummary(
         tracks=tracks,
         boxes=boxes,
         first=first,
@@ -141,7 +141,7 @@ def _survey(inputs: _Inputs, turned: np.ndarray) -> Survey:
     )
 
 
-def _worth_a_look(inputs: _Inputs) -> tuple[Boxes, np.ndarray, np.ndarray]:
+def _listed_tracklets(inputs: _Inputs) -> tuple[Boxes, np.ndarray, np.ndarray]:
     """The survey's boxes, whether each is a likely miss, and its group."""
     tracks, table, marks = inputs.tracks, inputs.tracks.table, inputs.marks
     asked = questions(tracks.boxes, marks.labels, inputs.threshold, inputs.fps, marks.spread, table)
@@ -153,9 +153,9 @@ def _worth_a_look(inputs: _Inputs) -> tuple[Boxes, np.ndarray, np.ndarray]:
     clicked = closest(
         marks[marks.origin == int(Origin.CLICKED)].of_kind(*VERDICTS).boxes, tracks.boxes, SAME_OBJECT
     )
-    clicked, faces, listed = clicked[clicked >= 0], table.best_row.copy(), passes.copy()
-    faces[table.index[clicked]], listed[table.index[clicked]] = clicked, True
-    rest = tracks.boxes[faces[listed & ~np.isin(table.id, asked.boxes.track)]].best_first()
+    clicked, representatives, listed = clicked[clicked >= 0], table.best_row.copy(), passes.copy()
+    representatives[table.index[clicked]], listed[table.index[clicked]] = clicked, True
+    rest = tracks.boxes[representatives[listed & ~np.isin(table.id, asked.boxes.track)]].best_first()
     boxes = Boxes.join([asked.boxes[useful], rest])
     is_miss = np.append(asked.is_miss[useful], np.zeros(len(rest), bool))
     kept = ~in_regions(boxes, marks.labels)

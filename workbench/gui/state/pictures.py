@@ -13,8 +13,8 @@ from PySide6.QtGui import QImage
 
 from workbench.core.progress import Progress
 from workbench.core.threads import core_count
-from workbench.gui.jobs import Job
-from workbench.gui.right_of_way import hold_back_work
+from workbench.gui.jobs import BackgroundJob
+from workbench.gui.throttle import hold_back_work
 from workbench.video.base import Frame, Video
 
 _CACHE_BYTES = 96 << 20
@@ -26,7 +26,7 @@ _SETTLE_MS = 60  # going back costs a seek, so wait until the user has stopped s
 
 
 @dataclass(frozen=True)
-class Picture:
+class ScaledFrame:
     number: int
     time: float
     size: tuple[int, int]  # of the frame, whatever the image was scaled to
@@ -50,7 +50,7 @@ def fitted(size: tuple[float, float], room: tuple[int, int]) -> tuple[int, int]:
     return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
 
 
-class Pictures(QObject):
+class FrameCache(QObject):
     arrived = Signal(int)
     _decoded = Signal(object)
 
@@ -60,13 +60,13 @@ class Pictures(QObject):
         self._video = video
         # Decoders of its own, so that no work gets in the picture's way. Reading behind counts as work.
         self.viewing = video.for_viewing(min(core_count(), _MOST_DECODING_THREADS))
-        self._held: dict[int, Picture] = {}
+        self._held: dict[int, ScaledFrame] = {}
         self._ahead: Sequence[int] = ()
         self._behind: Sequence[int] = ()
         self._reading: Sequence[int] = ()
         self._reading_behind: Sequence[int] = ()
         self._unreadable: set[int] = set()
-        self._forward, self._backward = Job(self, urgent=True), Job(self)
+        self._forward, self._backward = BackgroundJob(self, urgent=True), BackgroundJob(self)
         self._settle = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self._settle.timeout.connect(self._read_behind)
         self._decoded.connect(self._keep)
@@ -78,10 +78,10 @@ class Pictures(QObject):
         width, height = fitted(self._video.size, self.room)
         return int(np.clip(_CACHE_BYTES // (4 * width * height), 8, _MOST_FRAMES))
 
-    def get(self, number: int) -> Picture | None:
+    def get(self, number: int) -> ScaledFrame | None:
         return self._held.get(number)
 
-    def want(self, ahead: Sequence[int], behind: Sequence[int] = ()) -> None:
+    def request(self, ahead: Sequence[int], behind: Sequence[int] = ()) -> None:
         """Both run outward from the playhead, which is `ahead[0]`."""
         self._ahead, self._behind = ahead, behind
         self._read_ahead()
@@ -124,7 +124,7 @@ class Pictures(QObject):
             self._decoded.emit(_picture(frame, room))
             progress.check()
 
-    def _keep(self, picture: Picture) -> None:
+    def _keep(self, picture: ScaledFrame) -> None:
         if picture.room != self.room and picture.number in self._held:
             return
         self._held[picture.number] = picture
@@ -136,6 +136,6 @@ class Pictures(QObject):
         self.arrived.emit(picture.number)
 
 
-def _picture(frame: Frame, room: tuple[int, int]) -> Picture:
+def _picture(frame: Frame, room: tuple[int, int]) -> ScaledFrame:
     size = frame.image.shape[1], frame.image.shape[0]
-    return Picture(frame.number, frame.time, size, room, to_image(frame.image, fitted(size, room)))
+    return ScaledFrame(frame.number, frame.time, size, room, to_image(frame.image, fitted(size, room)))

@@ -8,7 +8,7 @@ import time
 import numpy as np
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from workbench.gui.state.pictures import Picture, Pictures
+from workbench.gui.state.pictures import FrameCache, ScaledFrame
 from workbench.video.base import Video
 
 SPEEDS = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
@@ -26,9 +26,9 @@ class Player(QObject):
         super().__init__(parent)
         self.fps, self.frame_count = video.fps, frame_count
         self.frame, self.playing, self.speed, self.skips_idle = 1, False, 1.0, False
-        self.picture: Picture | None = None
+        self.picture: ScaledFrame | None = None
         self.idle = np.zeros(0, bool)  # by frame number: known to hold nothing
-        self.pictures = Pictures(video, self)
+        self.pictures = FrameCache(video, self)
         self.pictures.arrived.connect(self._arrived)
         self._upcoming: list[int] = []
         self._due = 0.0  # when the picture on show was meant to appear
@@ -83,7 +83,7 @@ class Player(QObject):
         self._upcoming = self._following(min(capacity // 3, 15 if self.playing else 12))
         reach = 0 if self.playing else min(2 * capacity // 3, 50 if going_back else _IN_CASE)
         behind = range(frame - 1, max(frame - 1 - reach, 0), -1)
-        self.pictures.want([frame, *self._upcoming], behind)
+        self.pictures.request([frame, *self._upcoming], behind)
         self.moved.emit()
         self._timer.stop()
         self._arrived(frame)

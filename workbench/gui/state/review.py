@@ -15,8 +15,8 @@ from workbench.gui.state.detections import Detections
 from workbench.gui.state.labelling import Labelling, Then, known
 from workbench.gui.state.layers import Layer
 from workbench.gui.state.player import Player
-from workbench.gui.state.shapes import Look, Shape, frame_shapes, label_shapes, plain_shapes
-from workbench.gui.state.tracks import Tracks, partners
+from workbench.gui.state.shapes import BoxStyle, Shape, frame_shapes, label_shapes, plain_shapes
+from workbench.gui.state.tracks import TrackIndex, best_overlaps
 from workbench.project import edits
 from workbench.project.marks import Kind, Marks
 
@@ -42,16 +42,16 @@ class Review(QObject):
         super().__init__(parent)
         self._labelling, self._detections, self._player = labelling, detections, player
         self.tool = self._earlier_tool = Tool.PRUNE
-        self.before_held = self.comparing = False
+        self.showing_before = self.comparing = False
         self.trails = True
         self.shapes: list[Shape] = []
         self.shown: Boxes | None = None  # this frame's detections over the threshold; None until detected
         self.layer: Layer | None = None  # where they came from
         self._pinned: tuple[int, Layer] | None = None
-        self.disputed = self._doubts = _NOTHING  # on a check frame: for the user to decide
+        self.disputed = self._candidates = _NOTHING  # on a check frame: for the user to decide
         self.hover: Shape | None = None
         self.selection = _NOTHING  # a box of each selected tracklet, on any frame
-        self.own: Shape | None = None  # or a drawn or imported box
+        self.selected_label: Shape | None = None  # or a drawn or imported box
         self.current: list[Shape] = []  # the shapes that show the selection on this frame
         for signal in (labelling.changed, detections.changed, detections.threshold_changed, player.shown):
             signal.connect(self.refresh)
@@ -68,17 +68,17 @@ class Review(QObject):
         self.tool = tool
         self.changed.emit()
 
-    def put_tool_down(self) -> None:
+    def restore_tool(self) -> None:
         if self.tool in (Tool.DRAW, Tool.IGNORE):
             self.set_tool(self._earlier_tool)
 
     def set_view(self, **options: bool) -> None:
-        """Any of `before_held`, `comparing` and `trails`."""
+        """Any of `showing_before`, `comparing` and `trails`."""
         vars(self).update(options)
         self.refresh()
 
-    def set_doubts(self, boxes: Boxes) -> None:
-        self._doubts = boxes
+    def set_candidates(self, boxes: Boxes) -> None:
+        self._candidates = boxes
         self.refresh()
 
     def set_hover(self, shape: Shape | None) -> None:
@@ -86,17 +86,19 @@ class Review(QObject):
             self.hover = shape
             self.hovered.emit()
 
-    def select(self, boxes: Boxes = _NOTHING, own: Shape | None = None, tracks: Tracks | None = None) -> None:
+    def select(
+        self, boxes: Boxes = _NOTHING, label: Shape | None = None, tracks: TrackIndex | None = None
+    ) -> None:
         """`tracks` is where the boxes came from, which saves looking for them if those are still in use."""
         current = self._detections.tracks
-        self.selection, self.own = boxes if tracks is current else current.identify(boxes), own
+        self.selection, self.selected_label = boxes if tracks is current else current.identify(boxes), label
         self.hover = None
         self.refresh()
         self.selected.emit()
 
     def select_shape(self, shape: Shape, extend: bool = False) -> None:
-        if shape.own:
-            self.select(own=shape)
+        if shape.editable:
+            self.select(label=shape)
         else:
             self.select(Boxes.join([self.selection, shape.box]) if extend else shape.box)
 
@@ -111,21 +113,21 @@ class Review(QObject):
         self.layer, found, self.disputed = self._detections_on(frame)
         self.shown = None if found is None else self._outside_regions(found[:_MOST_BOXES])
         poses = self.layer.detector.card.poses if self.layer else ()
-        carried = self._labelling.marks.between_keyframes.on(frame)
-        shapes = frame_shapes(marks, carried, self.shown or _NOTHING, poses)
-        if self.comparing and not self.before_held:
+        interpolated = self._labelling.marks.between_keyframes.on(frame)
+        shapes = frame_shapes(marks, interpolated, self.shown or _NOTHING, poses)
+        if self.comparing and not self.showing_before:
             shapes = self._with_changes(shapes)
         if frame in self._labelling.marks.pending_checks:
-            doubts = self._outside_regions(Boxes.join([self.disputed, self._doubts.on(frame)]))
+            candidates = self._outside_regions(Boxes.join([self.disputed, self._candidates.on(frame)]))
             boxed = Boxes.join(shape.box for shape in shapes)
-            shapes += plain_shapes(doubts[partners(doubts, boxed) == NONE], Look.DOUBT)
+            shapes += plain_shapes(candidates[best_overlaps(candidates, boxed) == NONE], BoxStyle.CANDIDATE)
         self.current = self._selected_among(shapes)
         if not self.current and len(self.selection) == 1:
-            self.current = plain_shapes(self._selected_here(), Look.DOUBT)
+            self.current = plain_shapes(self._selected_here(), BoxStyle.CANDIDATE)
             shapes += self.current
         self.shapes = label_shapes(self._labelling.regions) + shapes
-        if self.own and self.own.look is Look.IGNORED:
-            self.current = [shape for shape in self.shapes if shape.mark == self.own.mark]
+        if self.selected_label and self.selected_label.style is BoxStyle.IGNORED:
+            self.current = [shape for shape in self.shapes if shape.mark == self.selected_label.mark]
         if hover := self.hover:
             same = (shape for shape in self.shapes if np.array_equal(shape.xywh, hover.xywh))
             self.hover = next(same, None)
@@ -134,8 +136,8 @@ class Review(QObject):
     def judge(self, kind: Kind | None, shape: Shape | None = None) -> None:
         """A verdict on `shape`, or else on the box under the pointer, or else on the selection."""
         shape = shape or self._target()
-        if shape and shape.own:
-            self._judge_own(shape, kind)
+        if shape and shape.editable:
+            self._judge_label(shape, kind)
             return
         boxes = self._detections.tracks.identify(shape.box) if shape else self.selection
         if not len(boxes):
@@ -155,26 +157,26 @@ class Review(QObject):
 
     def click(self, shape: Shape) -> None:
         """What a click does in prune mode."""
-        if shape.own:
+        if shape.editable:
             self.select_shape(shape)
-        elif shape.look is Look.DOUBT and shape in self.current:
+        elif shape.style is BoxStyle.CANDIDATE and shape in self.current:
             self.judge(Kind.OBJECT, shape)
-        elif shape.look is Look.DOUBT:  # only a guess, so it is left ready to be adjusted
+        elif shape.style is BoxStyle.CANDIDATE:  # only a guess, so it is left ready to be adjusted
             self.draw(shape.xywh)
         else:
-            self.judge(None if shape.look is Look.FALSE_ALARM else Kind.REJECT, shape)
+            self.judge(None if shape.style is BoxStyle.FALSE_ALARM else Kind.REJECT, shape)
 
     def draw(self, xywh: np.ndarray, track: int | None = None) -> None:
         if self.tool is Tool.IGNORE:
             self._labelling.do(edits.ignore_region, xywh, then=self._select_added)
         else:
             self._labelling.do(edits.draw, self.frame, xywh, track, then=self._select_added)
-        self.put_tool_down()
+        self.restore_tool()
 
     def reshape(self, shape: Shape, xywh: np.ndarray) -> None:
         """A label moves. A detection stays as it is, and gets a drawn box where it should have been."""
         if shape.mark is None:
-            self.draw(xywh, int(shape.box.track[0]) if shape.look is Look.CARRIED else None)
+            self.draw(xywh, int(shape.box.track[0]) if shape.style is BoxStyle.INTERPOLATED else None)
         else:
             self._labelling.do(edits.move, shape.mark, xywh, then=self._select_added)
 
@@ -187,8 +189,8 @@ class Review(QObject):
 
     def carry(self) -> None:
         """Puts a keyframe of the selected drawn box on this frame."""
-        if self.own and self.own.look in (Look.DRAWN, Look.CARRIED):
-            self.draw((self.current or [self.own])[0].xywh, int(self.own.box.track[0]))
+        if self.selected_label and self.selected_label.style in (BoxStyle.DRAWN, BoxStyle.INTERPOLATED):
+            self.draw((self.current or [self.selected_label])[0].xywh, int(self.selected_label.box.track[0]))
         else:
             self.hinted.emit("Draw a box or select a drawn one, go to another frame, then carry it there.")
 
@@ -197,7 +199,7 @@ class Review(QObject):
             here = marks.on(shape.box.frame).of_kind(Kind.OBJECT)
             return edits.name_pose(marks, here.id[touches(here.boxes, shape.box, edits.SAME_BOX)], name)
 
-        if shape.mark is None or shape.look not in (Look.CORRECT, Look.DRAWN):
+        if shape.mark is None or shape.style not in (BoxStyle.CORRECT, BoxStyle.DRAWN):
             self.judge(Kind.OBJECT, shape)
         self._labelling.do(name_it)
 
@@ -244,16 +246,16 @@ class Review(QObject):
         which before and after agree are filled in: a hasty check must not flatter either.
         """
         detections = self._detections
-        layer, found = detections.on(frame, before=self.before_held)
-        if not layer or self.before_held or frame not in self._labelling.marks.pending_checks:
+        layer, found = detections.on(frame, before=self.showing_before)
+        if not layer or self.showing_before or frame not in self._labelling.marks.pending_checks:
             return layer, found, _NOTHING
         if not self._pinned or self._pinned[0] != frame:
             self._pinned = frame, layer
         old, new = detections.on(frame, before=True)[1], detections.passing(self._pinned[1], frame)
         if old is None or new is None:
             return None, None, _NOTHING
-        agreed = partners(new, old) != NONE
-        return self._pinned[1], new[agreed], Boxes.join([new[~agreed], old[partners(old, new) == NONE]])
+        agreed = best_overlaps(new, old) != NONE
+        return self._pinned[1], new[agreed], Boxes.join([new[~agreed], old[best_overlaps(old, new) == NONE]])
 
     def _select_added(self, edit: edits.Edit) -> None:
         self.select_shape(label_shapes(edit.added)[0])
@@ -269,8 +271,8 @@ class Review(QObject):
             return None
         return self.current[0]
 
-    def _judge_own(self, shape: Shape, kind: Kind | None) -> None:
-        if shape.look is Look.CARRIED and kind is Kind.OBJECT:
+    def _judge_label(self, shape: Shape, kind: Kind | None) -> None:
+        if shape.style is BoxStyle.INTERPOLATED and kind is Kind.OBJECT:
             self.draw(shape.xywh, int(shape.box.track[0]))
         elif shape.mark is None:
             self.hinted.emit("This box lies between two keyframes. Move it, or delete a keyframe.")
@@ -295,16 +297,16 @@ class Review(QObject):
         )
 
     def _selected_among(self, shapes: list[Shape]) -> list[Shape]:
-        if own := self.own:
-            track = own.box.track[0]
-            tied = (s for s in shapes if s.own and track != NONE and s.box.track[0] == track)
-            return [shape for shape in shapes if own.mark is not None and shape.mark == own.mark] or list(
+        if label := self.selected_label:
+            track = label.box.track[0]
+            tied = (s for s in shapes if s.editable and track != NONE and s.box.track[0] == track)
+            return [shape for shape in shapes if label.mark is not None and shape.mark == label.mark] or list(
                 tied
             )
         if not len(self.selection):
             return []
-        others = [shape for shape in shapes if not shape.own]
-        rows = partners(self._selected_here(), Boxes.join(shape.box for shape in others))
+        others = [shape for shape in shapes if not shape.editable]
+        rows = best_overlaps(self._selected_here(), Boxes.join(shape.box for shape in others))
         return [others[row] for row in np.unique(rows[rows >= 0])]
 
     def _with_changes(self, shapes: list[Shape]) -> list[Shape]:
@@ -313,14 +315,14 @@ class Review(QObject):
             return shapes
         found = changes(*pair, -np.inf, -np.inf, known(self._labelling.on(self.frame)))
         kinds = (
-            (found.removed, Look.REMOVED, "removed"),
-            (found.unjudged_gone, Look.REMOVED, "gone"),
-            (found.gained, Look.GAINED, "gained"),
-            (found.unjudged_new, Look.GAINED, "new"),
-            (found.added, Look.FALSE_ALARM, "new"),
-            (found.lost, Look.LOST, "lost"),
+            (found.removed, BoxStyle.REMOVED, "removed"),
+            (found.unjudged_gone, BoxStyle.REMOVED, "gone"),
+            (found.gained, BoxStyle.GAINED, "gained"),
+            (found.unjudged_new, BoxStyle.GAINED, "new"),
+            (found.added, BoxStyle.FALSE_ALARM, "new"),
+            (found.lost, BoxStyle.LOST, "lost"),
         )
         marked = Boxes.join(boxes for boxes, _, _ in kinds)
-        rows = partners(Boxes.join(shape.box for shape in shapes), marked)
+        rows = best_overlaps(Boxes.join(shape.box for shape in shapes), marked)
         unchanged = [shape for shape, row in zip(shapes, rows, strict=True) if row == NONE]
         return unchanged + [shape for kind in kinds for shape in plain_shapes(*kind)]

@@ -8,76 +8,80 @@ from enum import Enum, auto
 import numpy as np
 
 from workbench.core.boxes import NONE, Boxes
-from workbench.gui.state.tracks import partners
+from workbench.gui.state.tracks import best_overlaps
 from workbench.project.edits import SAME_BOX
 from workbench.project.marks import VERDICTS, Kind, Marks, Origin
 
 
-class Look(Enum):
+class BoxStyle(Enum):
     DETECTION = auto()
     CORRECT = auto()
     DRAWN = auto()
-    CARRIED = auto()  # between two keyframes
+    INTERPOLATED = auto()  # between two keyframes
     FALSE_ALARM = auto()
     WRONG_BOX = auto()
     IGNORED = auto()
-    DOUBT = auto()  # something with no box, or a candidate under the threshold
+    CANDIDATE = auto()  # something with no box, or a candidate under the threshold
     REMOVED = auto()  # this and the next two compare before with after
     GAINED = auto()
     LOST = auto()
 
 
-VERDICT_LOOKS = {
-    Kind.OBJECT: Look.CORRECT,
-    Kind.REJECT: Look.FALSE_ALARM,
-    Kind.MISPLACED: Look.WRONG_BOX,
-    Kind.IGNORED: Look.IGNORED,
-    Kind.REGION: Look.IGNORED,
+VERDICT_STYLES = {
+    Kind.OBJECT: BoxStyle.CORRECT,
+    Kind.REJECT: BoxStyle.FALSE_ALARM,
+    Kind.MISPLACED: BoxStyle.WRONG_BOX,
+    Kind.IGNORED: BoxStyle.IGNORED,
+    Kind.REGION: BoxStyle.IGNORED,
 }
 
 
 @dataclass(frozen=True, eq=False)
 class Shape:
     box: Boxes  # one row. For DRAWN and CARRIED shapes, `track` ties the keyframes together
-    look: Look
+    style: BoxStyle
     text: str = ""
     mark: int | None = None  # the stored mark that it shows
-    own: bool = False  # drawn or imported, as against a verdict on a detection
+    editable: bool = False  # drawn or imported, as against a verdict on a detection
 
     @property
     def xywh(self) -> np.ndarray:
         return self.box.xywh[0]
 
 
-def plain_shapes(boxes: Boxes, look: Look, text: str = "") -> list[Shape]:
-    return [Shape(boxes[row : row + 1], look, text) for row in range(len(boxes))]
+def plain_shapes(boxes: Boxes, style: BoxStyle, text: str = "") -> list[Shape]:
+    return [Shape(boxes[row : row + 1], style, text) for row in range(len(boxes))]
 
 
 def label_shapes(marks: Marks) -> list[Shape]:
     shapes = []
     for row in range(len(marks)):
         kind, origin, pose = Kind(marks.kind[row]), marks.origin[row], marks.boxes.pose[row]
-        look = Look.DRAWN if (kind, origin) == (Kind.OBJECT, Origin.DRAWN) else VERDICT_LOOKS[kind]
+        style = BoxStyle.DRAWN if (kind, origin) == (Kind.OBJECT, Origin.DRAWN) else VERDICT_STYLES[kind]
         text = "" if pose == NONE else marks.poses[pose]
-        own = origin in (Origin.DRAWN, Origin.IMPORTED)
-        shapes.append(Shape(marks.boxes[row : row + 1], look, text, int(marks.id[row]), own))
+        editable = origin in (Origin.DRAWN, Origin.IMPORTED)
+        shapes.append(Shape(marks.boxes[row : row + 1], style, text, int(marks.id[row]), editable))
     return shapes
 
 
-def frame_shapes(marks: Marks, carried: Boxes, detections: Boxes, poses: tuple[str, ...]) -> list[Shape]:
+def frame_shapes(marks: Marks, interpolated: Boxes, detections: Boxes, poses: tuple[str, ...]) -> list[Shape]:
     """From one frame's marks, carried boxes and detections. A judged detection shows as its verdict."""
     labels = []
     if len(marks):
         marks = marks[marks.kind <= max(VERDICTS)]
-        partner = partners(marks.boxes, detections)
+        partner = best_overlaps(marks.boxes, detections)
         # A rejection that spread here is of no more interest once the detector has stopped firing there.
         labels = label_shapes(marks[~marks.is_spread | (marks.kind == Kind.OBJECT) | (partner != NONE)])
         is_verdict = (marks.origin != Origin.DRAWN) & (marks.origin != Origin.IMPORTED)
-        judged = partners(detections, marks.boxes[is_verdict], SAME_BOX) != NONE
+        judged = best_overlaps(detections, marks.boxes[is_verdict], SAME_BOX) != NONE
         judged[partner[is_verdict & (partner != NONE)]] = True
         detections = detections[~judged]
     found = [
-        Shape(detections[row : row + 1], Look.DETECTION, poses[pose] if 0 <= pose < len(poses) else "")
+        Shape(detections[row : row + 1], BoxStyle.DETECTION, poses[pose] if 0 <= pose < len(poses) else "")
         for row, pose in enumerate(detections.pose.tolist())
     ]
-    return found + labels + [Shape(carried[row], Look.CARRIED, own=True) for row in range(len(carried))]
+    return (
+        found
+        + labels
+        + [Shape(interpolated[row], BoxStyle.INTERPOLATED, editable=True) for row in range(len(interpolated))]
+    )

@@ -11,7 +11,7 @@ from PySide6.QtGui import QImage
 
 from workbench.core.boxes import Boxes
 from workbench.core.progress import Progress
-from workbench.gui.jobs import Job
+from workbench.gui.jobs import BackgroundJob
 from workbench.gui.state.pictures import to_image
 from workbench.video.base import Video
 
@@ -29,20 +29,20 @@ class Thumbnails(QObject):
         super().__init__(parent)
         self._video = video
         self._kept: dict[_Key, QImage] = {}
-        self._stills, self._films = Job(self), Job(self)
-        self._asked: dict[Job, set[_Key]] = {self._stills: set(), self._films: set()}
+        self._stills, self._animations = BackgroundJob(self), BackgroundJob(self)
+        self._asked: dict[BackgroundJob, set[_Key]] = {self._stills: set(), self._animations: set()}
         self._cut.connect(self._keep)
 
     def get(self, boxes: Boxes, row: int = 0) -> QImage | None:
         return self._kept.get(_key(boxes, row))
 
-    def want(self, boxes: Boxes) -> None:
+    def request(self, boxes: Boxes) -> None:
         self._ask(self._stills, boxes)
 
-    def want_film(self, boxes: Boxes) -> None:
-        self._ask(self._films, boxes)
+    def request_animation(self, boxes: Boxes) -> None:
+        self._ask(self._animations, boxes)
 
-    def _ask(self, job: Job, boxes: Boxes) -> None:
+    def _ask(self, job: BackgroundJob, boxes: Boxes) -> None:
         missing = {row: key for row in range(len(boxes)) if (key := _key(boxes, row)) not in self._kept}
         if not self._asked[job].issuperset(missing.values()):
             self._asked[job] = set(missing.values())

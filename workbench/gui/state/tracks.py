@@ -13,7 +13,7 @@ from workbench.project.marks import SAME_OBJECT
 from workbench.tracking.tracklets import Tracklets, in_track_order
 
 
-def partners(boxes: Boxes, others: Boxes, min_iou: float = SAME_OBJECT) -> np.ndarray:
+def best_overlaps(boxes: Boxes, others: Boxes, min_iou: float = SAME_OBJECT) -> np.ndarray:
     """What `closest` gives for boxes that are all on one frame, in a tenth of the time."""
     if not (len(boxes) and len(others)):
         return np.full(len(boxes), NONE)
@@ -22,14 +22,14 @@ def partners(boxes: Boxes, others: Boxes, min_iou: float = SAME_OBJECT) -> np.nd
 
 
 @dataclass(frozen=True, eq=False)
-class Tracks:
+class TrackIndex:
     boxes: Boxes  # in frame order
     table: Tracklets
     _order: np.ndarray  # the rows of `boxes`, by tracklet and then by frame
     _starts: np.ndarray  # where each tracklet begins in `_order`
 
     @classmethod
-    def of(cls, tracked: Boxes) -> Tracks:
+    def of(cls, tracked: Boxes) -> TrackIndex:
         is_ordered = (tracked.frame[1:] >= tracked.frame[:-1]).all()
         boxes = tracked if is_ordered else tracked[np.argsort(tracked.frame, kind="stable")]
         table = Tracklets.of(boxes)
@@ -55,8 +55,8 @@ class Tracks:
             return boxes
         first, last = boxes.frame.min(), boxes.frame.max()
         near = self.boxes.between(first, last)
-        rows = partners(boxes, near) if first == last else closest(boxes, near, SAME_OBJECT)
+        rows = best_overlaps(boxes, near) if first == last else closest(boxes, near, SAME_OBJECT)
         return replace(boxes, track=np.append(near.track, np.int32(NONE))[rows])
 
 
-NO_TRACKS = Tracks.of(Boxes.of())
+NO_TRACKS = TrackIndex.of(Boxes.of())

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from workbench.gui.jobs import Job, Recompute
+from workbench.gui.jobs import BackgroundJob, DebouncedJob
+from workbench.gui.state.changes import Changes
 from workbench.gui.state.detections import Detections
-from workbench.gui.state.findings import Findings
-from workbench.gui.state.guide import Guide
+from workbench.gui.state.guide import GuidedReview
 from workbench.gui.state.labelling import Labelling
 from workbench.gui.state.learning import Learning
 from workbench.gui.state.overview import Overview
@@ -23,7 +23,7 @@ _PICTURE_FIRST_MS = 700
 
 
 class Workspace(QObject):
-    told = Signal(str)  # a passing remark
+    notified = Signal(str)  # a passing remark
     failed = Signal(str)  # a sentence that stays until it is dismissed
     closed = Signal()  # every thread has ended
 
@@ -35,28 +35,30 @@ class Workspace(QObject):
         self.detections = Detections(self.labelling, video, self.player, self)
         self.overview = Overview(self.labelling, self.detections, self.player, self)
         self.review = Review(self.labelling, self.detections, self.player, self)
-        self.guide = Guide(self.labelling, self.detections, self.overview, self.review, self.player, video)
+        self.guide = GuidedReview(
+            self.labelling, self.detections, self.overview, self.review, self.player, video
+        )
         self.learning = Learning(self.labelling, self.detections, self)
-        self.findings = Findings(self.labelling, self.detections, self)
+        self.changes = Changes(self.labelling, self.detections, self)
         self.thumbnails = Thumbnails(video, self)
-        self.files = Job(self)  # imports and exports
-        self.indexing = Job(self)
-        self._damage_told = 0
-        self._keeping = QTimer(self, singleShot=True, interval=1500)
-        self._keeping.timeout.connect(self.keep_place)
-        self._starting = Recompute(self._begin_work, _PICTURE_FIRST_MS, self)
+        self.files = BackgroundJob(self)  # imports and exports
+        self.indexing = BackgroundJob(self)
+        self._damage_reported = 0
+        self._store_timer = QTimer(self, singleShot=True, interval=1500)
+        self._store_timer.timeout.connect(self.store_view_state)
+        self._starting = DebouncedJob(self._begin_work, _PICTURE_FIRST_MS, self)
         self._ending = QTimer(self, interval=10)
         self._ending.timeout.connect(self.finish_closing)
-        self.detections.threshold_changed.connect(self._keeping.start)
-        self.player.moved.connect(self._keeping.start)
+        self.detections.threshold_changed.connect(self._store_timer.start)
+        self.player.moved.connect(self._store_timer.start)
         for heavy in (self.learning.job, self.files):
             heavy.changed.connect(self._share_cores)
         self.labelling.failed.connect(self.failed)
-        self.labelling.edited.connect(self.told)
-        self.review.hinted.connect(self.told)
-        for job in self.findChildren(Job):
+        self.labelling.edited.connect(self.notified)
+        self.review.hinted.connect(self.notified)
+        for job in self.findChildren(BackgroundJob):
             job.failed.connect(self.failed)
-            job.changed.connect(self._tell_damage)
+            job.changed.connect(self._report_damage)
 
     @property
     def object_name(self) -> str:
@@ -76,7 +78,7 @@ class Workspace(QObject):
         self.indexing.submit(self.video.index, self._counted, "Counting frames")
 
     def _share_cores(self) -> None:
-        self.detections.rest(self.learning.job.busy or self.files.busy)
+        self.detections.set_paused(self.learning.job.busy or self.files.busy)
 
     def _counted(self, _: None) -> None:
         self.player.set_frame_count(self.video.frame_count)
@@ -84,15 +86,15 @@ class Workspace(QObject):
     def close(self) -> None:
         """Stops all work, without waiting for it. The project stays open for its owner, until `closed`."""
         self.player.set_playing(False)
-        self.keep_place()
-        for job in self.findChildren(Job):
+        self.store_view_state()
+        for job in self.findChildren(BackgroundJob):
             job.close()
         for timer in self.findChildren(QTimer):
             timer.stop()
         self._ending.start()
 
     def finish_closing(self, wait: bool = False) -> None:
-        jobs = self.findChildren(Job)
+        jobs = self.findChildren(BackgroundJob)
         if self._ending.isActive() and all(job.wait() if wait else not job.isRunning() for job in jobs):
             self._ending.stop()
             self.labelling.finish()
@@ -136,7 +138,7 @@ class Workspace(QObject):
         }
         return " · ".join(note for note, holds in notes.items() if holds)
 
-    def keep_place(self) -> None:
+    def store_view_state(self) -> None:
         """Stores the playhead and the threshold, which change too often to be stored at each step."""
         settings, frame, threshold = (
             self.project.settings,
@@ -146,7 +148,7 @@ class Workspace(QObject):
         if (frame, threshold) != (settings.playhead, settings.threshold):
             self.labelling.store(playhead=frame, threshold=threshold)
 
-    def _tell_damage(self) -> None:
-        if len(damage := self.video.damage) > self._damage_told:
-            self._damage_told = len(damage)
+    def _report_damage(self) -> None:
+        if len(damage := self.video.damage) > self._damage_reported:
+            self._damage_reported = len(damage)
             self.failed.emit(" ".join(damage[:3]))

@@ -11,7 +11,7 @@ from workbench.gui.state.player import SPEEDS
 from workbench.gui.state.review import Tool
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.theme import set_icon
-from workbench.gui.views.parts import STRETCH, chooser, label, row, tool, yielding
+from workbench.gui.views.parts import STRETCH, chooser, label, row, shrinkable, tool
 
 TOOLS = {
     "prune_tool": Tool.PRUNE,
@@ -59,12 +59,12 @@ class Transport(QWidget):
         names = ("previous_detection", "back", "play", "forward", "next_detection")
         buttons = [tool(keys[name]) for name in names]
         layout = row(*buttons, 4, self.speed, tool(keys["skip_idle"]), 8, self.position, gap=2)
-        layout.addWidget(yielding(self.remark), 1)
+        layout.addWidget(shrinkable(self.remark), 1)
         self.setLayout(layout)
         self._player.changed.connect(self._follow)
         self._player.moved.connect(self._show_position)
         self._player.shown.connect(self._show_position)
-        workspace.told.connect(self._tell)
+        workspace.notified.connect(self._tell)
         for job in (workspace.detections.loading, workspace.detections.filling, workspace.indexing):
             job.changed.connect(self._show_work)
         self._follow()

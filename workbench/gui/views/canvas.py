@@ -20,7 +20,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from workbench.core.boxes import NONE, Boxes
 from workbench.gui.state.review import Tool
-from workbench.gui.state.shapes import Look, Shape
+from workbench.gui.state.shapes import BoxStyle, Shape
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.theme import INK, SKY, YELLOW, colours, faded
 from workbench.gui.views.painting import draw_box, draw_pill, fill_round, small_font
@@ -33,7 +33,7 @@ _LEAST_SIDE = 3
 _MOVE = (True, True, True, True)
 _Edges = tuple[bool, bool, bool, bool]  # left, top, right, bottom
 _Cursor = Qt.CursorShape
-_CLICK_HINTS = {Look.FALSE_ALARM: "Click to take back", Look.DOUBT: "Click if it is real"}
+_CLICK_HINTS = {BoxStyle.FALSE_ALARM: "Click to take back", BoxStyle.CANDIDATE: "Click if it is real"}
 
 
 @dataclass
@@ -46,7 +46,7 @@ class _Drag:
     moved: bool = False
 
 
-class Canvas(QWidget):
+class FrameView(QWidget):
     menu_wanted = Signal(QPoint)
 
     def __init__(self, workspace: Workspace) -> None:
@@ -190,11 +190,13 @@ class Canvas(QWidget):
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
             painter.drawImage(area, image)
         else:
-            thumbnails.want_film(box)
+            thumbnails.request_animation(box)
 
     def _draw_trails(self, painter: QPainter, frame: int) -> None:
         tracks = self._workspace.detections.tracks
-        live = Boxes.join(s.box for s in self._review.shapes if s.look in (Look.DETECTION, Look.CORRECT))
+        live = Boxes.join(
+            s.box for s in self._review.shapes if s.style in (BoxStyle.DETECTION, BoxStyle.CORRECT)
+        )
         recent = tracks.boxes.between(frame - round(_TRAIL_SECONDS * self._player.fps), frame)
         left, top, scale = self.view.placement()
         feet = (recent.xywh[:, :2] + recent.xywh[:, 2:] * (0.5, 1)) * scale + (left, top)
@@ -215,18 +217,18 @@ class Canvas(QWidget):
             area, text, chosen = self.view.rect(shape.xywh), shape.text, shape in review.current
             if not area.intersects(self.rect()):
                 continue
-            if shape.look is Look.DETECTION and (chosen or shape is review.hover):
+            if shape.style is BoxStyle.DETECTION and (chosen or shape is review.hover):
                 text = f"{text} {shape.box.score[0]:.2f}".strip()
             asked = chosen and self._workspace.guide.asking
-            draw_box(painter, area, Look.DOUBT if asked else shape.look, text, shape is review.hover)
+            draw_box(painter, area, BoxStyle.CANDIDATE if asked else shape.style, text, shape is review.hover)
             if chosen:
                 painter.setPen(INK)
                 painter.setBrush(QColor("white"))
                 for corner in (area.topLeft(), area.topRight(), area.bottomLeft(), area.bottomRight()):
                     painter.drawRect(QRectF(corner.x() - 3, corner.y() - 3, 6, 6))
         if dragged:
-            look = Look.IGNORED if review.tool is Tool.IGNORE else Look.DRAWN
-            draw_box(painter, self.view.rect(self._dragged_box(dragged)), look, lit=True)
+            style = BoxStyle.IGNORED if review.tool is Tool.IGNORE else BoxStyle.DRAWN
+            draw_box(painter, self.view.rect(self._dragged_box(dragged)), style, lit=True)
 
     def _draw_pointer(self, painter: QPainter) -> None:
         point, review = self._pointer, self._review
@@ -236,9 +238,9 @@ class Canvas(QWidget):
             painter.setPen(QPen(faded("white", 0.7), 1, Qt.PenStyle.DashLine))
             painter.drawLine(QPointF(0, point.y()), QPointF(self.width(), point.y()))
             painter.drawLine(QPointF(point.x(), 0), QPointF(point.x(), self.height()))
-        elif review.tool is Tool.PRUNE and review.hover and not review.hover.own:
+        elif review.tool is Tool.PRUNE and review.hover and not review.hover.editable:
             below = self.view.rect(review.hover.xywh).bottomLeft() + QPointF(0, 6)
-            hint = _CLICK_HINTS.get(review.hover.look, "Click if it is a false alarm")
+            hint = _CLICK_HINTS.get(review.hover.style, "Click if it is a false alarm")
             draw_pill(painter, below, hint, QRectF(self.rect()))
 
     def _grip(self, point: QPointF) -> tuple[Shape | None, _Edges | None]:
@@ -261,7 +263,7 @@ class Canvas(QWidget):
         if not under:
             return None, None
         shape = min(under, key=lambda each: each.xywh[2] * each.xywh[3])
-        movable = self._review.tool is Tool.SELECT or (shape.own and shape in self._review.current)
+        movable = self._review.tool is Tool.SELECT or (shape.editable and shape in self._review.current)
         return shape, _MOVE if movable else None
 
     def _cursor(self, shape: Shape | None, edges: _Edges | None) -> Qt.CursorShape:

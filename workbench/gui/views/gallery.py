@@ -12,42 +12,42 @@ from PySide6.QtWidgets import QWidget
 from workbench.core.boxes import NONE, Boxes
 from workbench.core.words import counted
 from workbench.gui.state.labelling import Labelling
-from workbench.gui.state.overview import Survey
-from workbench.gui.state.shapes import VERDICT_LOOKS, Look
+from workbench.gui.state.overview import TrackletSummary
+from workbench.gui.state.shapes import VERDICT_STYLES, BoxStyle
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.views.parts import chooser, claim_keys, column, label, row
-from workbench.gui.views.tiles import TileGrid, film_round
+from workbench.gui.views.tiles import TileGrid, animation_around
 from workbench.project.marks import Kind, Marks
 
 _PAGE = 128  # tiles
 _BY_USE = "Most useful"
-SORTS: dict[str, Callable[[Survey], np.ndarray]] = {
-    _BY_USE: lambda survey: survey.verdict != NONE,
-    "Highest score": lambda survey: -survey.boxes.score,
-    "Lowest score": lambda survey: survey.boxes.score,
-    "Longest": lambda survey: survey.first - survey.last,
-    "Shortest": lambda survey: survey.last - survey.first,
-    "Earliest": lambda survey: survey.first,
-    "By verdict": lambda survey: survey.verdict,
-    "Most changed": lambda survey: -survey.disagreement,
+SORTS: dict[str, Callable[[TrackletSummary], np.ndarray]] = {
+    _BY_USE: lambda summary: summary.verdict != NONE,
+    "Highest score": lambda summary: -summary.boxes.score,
+    "Lowest score": lambda summary: summary.boxes.score,
+    "Longest": lambda summary: summary.first - summary.last,
+    "Shortest": lambda summary: summary.last - summary.first,
+    "Earliest": lambda summary: summary.first,
+    "By verdict": lambda summary: summary.verdict,
+    "Most changed": lambda summary: -summary.disagreement,
 }
-FILTERS: dict[str, Callable[[Survey, float], np.ndarray]] = {
-    "All": lambda survey, fps: np.ones(len(survey.boxes), bool),
-    "No verdict": lambda survey, fps: survey.verdict == NONE,
-    "Correct": lambda survey, fps: survey.verdict == Kind.OBJECT,
-    "False alarms": lambda survey, fps: survey.verdict == Kind.REJECT,
-    "Wrong boxes": lambda survey, fps: survey.verdict == Kind.MISPLACED,
-    "Over threshold": lambda survey, fps: survey.is_shown,
-    "Under threshold": lambda survey, fps: ~survey.is_shown,
-    "1 s or longer": lambda survey, fps: survey.last - survey.first + 1 >= fps,
-    "Under 1 s": lambda survey, fps: survey.last - survey.first + 1 < fps,
-    "Changed": lambda survey, fps: survey.disagreement >= 0.5,
+FILTERS: dict[str, Callable[[TrackletSummary, float], np.ndarray]] = {
+    "All": lambda summary, fps: np.ones(len(summary.boxes), bool),
+    "No verdict": lambda summary, fps: summary.verdict == NONE,
+    "Correct": lambda summary, fps: summary.verdict == Kind.OBJECT,
+    "False alarms": lambda summary, fps: summary.verdict == Kind.REJECT,
+    "Wrong boxes": lambda summary, fps: summary.verdict == Kind.MISPLACED,
+    "Over threshold": lambda summary, fps: summary.is_shown,
+    "Under threshold": lambda summary, fps: ~summary.is_shown,
+    "1 s or longer": lambda summary, fps: summary.last - summary.first + 1 >= fps,
+    "Under 1 s": lambda summary, fps: summary.last - summary.first + 1 < fps,
+    "Changed": lambda summary, fps: summary.disagreement >= 0.5,
 }
 
 
 @dataclass(frozen=True, eq=False)
 class _TrackletTiles:
-    survey: Survey
+    summary: TrackletSummary
     boxes: Boxes
     leaders: np.ndarray  # each tile's row in the survey
     tile_of: np.ndarray  # each survey row's tile, or NONE
@@ -57,18 +57,18 @@ class _TrackletTiles:
     looked_up: dict[tuple[Marks, int], np.ndarray] = field(default_factory=dict)
 
     def members(self, tiles: list[int]) -> Boxes:
-        return self.survey.boxes[np.isin(self.tile_of, tiles)]
+        return self.summary.boxes[np.isin(self.tile_of, tiles)]
 
-    def film(self, row: int) -> Boxes:
+    def animation(self, row: int) -> Boxes:
         if self.sizes[row] > 1:  # every one that a verdict would reach, held long enough to see
             return self.members([row])[np.arange(4 * min(self.sizes[row], 40)) // 4]
-        return film_round(self.boxes[row], self.survey.tracks.paths(self.boxes.track[[row]]), self.fps)
+        return animation_around(self.boxes[row], self.summary.tracks.paths(self.boxes.track[[row]]), self.fps)
 
     def caption(self, row: int) -> str:
         leader = self.leaders[row]
-        if self.survey.is_miss[leader]:
+        if self.summary.is_miss[leader]:
             return "missed?"
-        seconds = (self.survey.last[leader] - self.survey.first[leader] + 1) / self.fps
+        seconds = (self.summary.last[leader] - self.summary.first[leader] + 1) / self.fps
         length = (
             f"{seconds:.1f}s"
             if seconds < 9.9
@@ -78,7 +78,7 @@ class _TrackletTiles:
         )
         return f"{self.boxes.score[row]:.2f}  {length}"
 
-    def badge(self, row: int) -> tuple[Look, str] | None:
+    def badge(self, row: int) -> tuple[BoxStyle, str] | None:
         repeats = f"×{self.sizes[row]}" if self.sizes[row] > 1 else ""
         # From the marks as they are now, which the survey may trail.
         marks, (page, place) = self.labelling.marks, divmod(row, _PAGE)
@@ -87,8 +87,8 @@ class _TrackletTiles:
             self.looked_up[marks, page] = marks.verdicts(self.boxes[page * _PAGE : (page + 1) * _PAGE])
         verdict = self.looked_up[marks, page][place]
         if verdict != NONE:
-            return VERDICT_LOOKS[verdict], repeats
-        return (Look.DETECTION, repeats) if repeats else None
+            return VERDICT_STYLES[verdict], repeats
+        return (BoxStyle.DETECTION, repeats) if repeats else None
 
 
 class Gallery(QWidget):
@@ -111,25 +111,25 @@ class Gallery(QWidget):
         return claim_keys(event, arrows_only=True) or super().event(event)
 
     def _catch_up(self) -> None:
-        stale = not self._tiles or self._tiles.survey is not self._workspace.overview.survey
+        stale = not self._tiles or self._tiles.summary is not self._workspace.overview.summary
         if stale and not self.grid.held:
             self._fill()
 
     def _fill(self) -> None:
-        survey, fps = self._workspace.overview.survey, self._workspace.player.fps
+        summary, fps = self._workspace.overview.summary, self._workspace.player.fps
         base = self._workspace.detections.before
-        if not (survey and base and base.store.done):
+        if not (summary and base and base.store.done):
             self.grid.empty_text = "Tracklets appear here as detection goes on."
             return
-        order = np.argsort(SORTS[self.sort.currentText()](survey), kind="stable")
-        rows = order[FILTERS[self.filter.currentText()](survey, fps)[order]]
-        keys = (8 * survey.group + survey.verdict)[rows] if self.sort.currentText() == _BY_USE else rows
+        order = np.argsort(SORTS[self.sort.currentText()](summary), kind="stable")
+        rows = order[FILTERS[self.filter.currentText()](summary, fps)[order]]
+        keys = (8 * summary.group + summary.verdict)[rows] if self.sort.currentText() == _BY_USE else rows
         _, firsts, group, sizes = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
         by_place, tile_of = np.argsort(firsts), np.full(len(order), NONE)
         tile_of[rows] = np.argsort(by_place)[group]
         leaders = rows[firsts[by_place]]
         self._tiles = _TrackletTiles(
-            survey, survey.boxes[leaders], leaders, tile_of, sizes[by_place], self._workspace.labelling, fps
+            summary, summary.boxes[leaders], leaders, tile_of, sizes[by_place], self._workspace.labelling, fps
         )
         self.grid.empty_text = (
             "No tracklet fits this filter."
@@ -137,11 +137,11 @@ class Gallery(QWidget):
             else "Nothing found so far. Drag round a missed object, or pick another detector or least height."
         )
         self.grid.set_tiles(self._tiles)
-        judged = np.count_nonzero(survey.verdict[rows] != NONE)
+        judged = np.count_nonzero(summary.verdict[rows] != NONE)
         self._count.setText(f"{counted(len(rows), 'tracklet')}, {judged:,} judged")
 
     def _pick(self) -> None:
         if self._tiles:
             self.grid.select_in_window(
-                self._tiles.members(self.grid.selected_rows()), self._tiles.survey.tracks
+                self._tiles.members(self.grid.selected_rows()), self._tiles.summary.tracks
             )

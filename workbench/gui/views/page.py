@@ -8,12 +8,12 @@ from PySide6.QtWidgets import QMenu, QSplitter, QTabWidget, QWidget
 from workbench.gui.keys import KeyMap
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.views.bars import ToolBar, Transport
-from workbench.gui.views.canvas import Canvas
+from workbench.gui.views.canvas import FrameView
 from workbench.gui.views.changes import ChangesView
 from workbench.gui.views.gallery import Gallery
 from workbench.gui.views.panel import Panel
 from workbench.gui.views.parts import column, framed
-from workbench.gui.views.prompt import Prompt
+from workbench.gui.views.prompt import PromptBar
 from workbench.gui.views.timeline import Timeline
 
 _BOX_MENU = ("correct", "false_alarm", "wrong_box", "delete", "split", "join", "keyframe", "pose")
@@ -24,12 +24,12 @@ class WorkPage(QWidget):
         super().__init__()
         self.workspace, self._settings = workspace, settings
         self.canvas, self.timeline, self.panel = (
-            Canvas(workspace),
+            FrameView(workspace),
             Timeline(workspace),
             Panel(workspace, keys),
         )
         self.gallery, self.changes = Gallery(workspace), ChangesView(workspace)
-        self.prompt, self.transport = Prompt(workspace, keys), Transport(workspace, keys)
+        self.prompt, self.transport = PromptBar(workspace, keys), Transport(workspace, keys)
         self.tabs = QTabWidget(documentMode=True)
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.tabs.tabBar().setDrawBase(False)

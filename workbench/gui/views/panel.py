@@ -11,9 +11,9 @@ from PySide6.QtWidgets import QCheckBox, QFrame, QProgressBar, QScrollArea, QWid
 
 from workbench.adaptation.methods.table import DEFAULT_METHOD
 from workbench.core.words import counted
-from workbench.gui.jobs import Job
+from workbench.gui.jobs import BackgroundJob
 from workbench.gui.keys import KeyMap
-from workbench.gui.state.findings import Finding
+from workbench.gui.state.changes import ChangeKind
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.views.parts import (
     STRETCH,
@@ -25,7 +25,7 @@ from workbench.gui.views.parts import (
     framed,
     label,
     row,
-    yielding,
+    shrinkable,
 )
 from workbench.gui.views.results import Results
 from workbench.project.marks import Kind, Origin
@@ -42,15 +42,15 @@ def _step(number: int, title: str, beside: list[Part], *parts: Part) -> QFrame:
     return framed(layout, "card")
 
 
-class Meter(QWidget):
+class JobProgress(QWidget):
     """A job's progress and its Cancel button, shown while it is busy."""
 
-    def __init__(self, job: Job, cancel: Callable[[], object]) -> None:
+    def __init__(self, job: BackgroundJob, cancel: Callable[[], object]) -> None:
         super().__init__()
         self._job, self.status = job, label("", "small")
         self.bar = QProgressBar(textVisible=False, maximum=1000)
         self.cancel = button("Cancel", cancel)
-        self.setLayout(row(column(STRETCH, yielding(self.status), self.bar, STRETCH, gap=3), self.cancel))
+        self.setLayout(row(column(STRETCH, shrinkable(self.status), self.bar, STRETCH, gap=3), self.cancel))
         job.changed.connect(self._follow)
         self.hide()
 
@@ -77,7 +77,7 @@ class Panel(QWidget):
         self.automatic = QCheckBox("after each verdict")
         self.automatic.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.meter, self.message = (
-            Meter(self._learning.job, self._learning.cancel),
+            JobProgress(self._learning.job, self._learning.cancel),
             label("", "small", wrap=True),
         )
         self.gain, self.results = label("", "heading"), Results(workspace)
@@ -91,17 +91,17 @@ class Panel(QWidget):
             button("Runs", keys["runs"].trigger, "link"),
         )
         steps = column(
-            _step(1, "Mode", [STRETCH, settings], self.mode, self._summary, yielding(self.source)),
+            _step(1, "Mode", [STRETCH, settings], self.mode, self._summary, shrinkable(self.source)),
             _step(2, "Label", [STRETCH], self.counts, row(self.ask, self.check)),
             _step(3, "Adapt", [STRETCH, self.automatic], self.adapt, self.meter, self.message),
-            _step(4, "Result", [4, self.gain, STRETCH, runs], self.results, yielding(self.changes)),
+            _step(4, "Result", [4, self.gain, STRETCH, runs], self.results, shrinkable(self.changes)),
         )
         steps.setStretch(3, 1)
         scroll = QScrollArea(widgetResizable=True)
         scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         scroll.setWidget(framed(steps))
-        self.setLayout(column(scroll, Meter(workspace.files, workspace.files.cancel), self.export))
+        self.setLayout(column(scroll, JobProgress(workspace.files, workspace.files.cancel), self.export))
         self.setMinimumWidth(46 * self.fontMetrics().averageCharWidth())
         self.mode.activated.connect(self._mode_chosen)
         self.automatic.clicked.connect(self._learning.set_automatic)
@@ -109,7 +109,7 @@ class Panel(QWidget):
             signal.connect(self._show_learning)
         self._learning.job.changed.connect(self._show_busy)
         workspace.labelling.changed.connect(self._show_counts)
-        workspace.findings.changed.connect(self._show_changes)
+        workspace.changes.changed.connect(self._show_changes)
         self._show_learning()
         self._show_counts()
 
@@ -136,14 +136,14 @@ class Panel(QWidget):
         self.automatic.setChecked(learning.automatic)
         self._keys["automatic"].setChecked(learning.automatic)
         self._summary.setText(method.summary)
-        self.source.setText(self._source_words().replace("&", "&&"))
+        self.source.setText(self._source_text().replace("&", "&&"))
         self.message.setText(learning.message)
         self.message.setVisible(bool(learning.message))
         scores = [f"{curve.ap:.3f}" for curve in (learning.curves.before, learning.curves.after) if curve]
         self.gain.setText(f"AP {' → '.join(scores)}" if learning.curves.drawable else "")
         self._show_changes()
 
-    def _source_words(self) -> str:
+    def _source_text(self) -> str:
         settings, base = self._workspace.project.settings, self._workspace.detections.before
         names = [path.name for path in settings.source.files] or ["Bundled detector"]
         least = base.detector.least_height(self._workspace.video.size[1]) if base else 0
@@ -174,11 +174,10 @@ class Panel(QWidget):
         self.check.setText(f"{waiting} to check" if waiting else "Check frames")
 
     def _show_changes(self) -> None:
-        report = self._workspace.findings.report
+        report = self._workspace.changes.report
         self.changes.setVisible(self._workspace.detections.after is not None)
-        lost, gained, removed = map(report.count, (Finding.LOST, Finding.GAINED, Finding.REMOVED))
+        lost, gained, removed = map(report.count, (ChangeKind.LOST, ChangeKind.GAINED, ChangeKind.REMOVED))
         known = f"{lost:,} lost · {gained:,} gained · {counted(removed, 'false alarm')} gone"
-        unjudged = (
-            f"{report.count(Finding.NEW):,} new and {report.count(Finding.GONE):,} gone: see what changed"
-        )
+        new, gone = report.count(ChangeKind.NEW), report.count(ChangeKind.GONE)
+        unjudged = f"{new:,} new and {gone:,} gone: see what changed"
         self.changes.setText(known if lost or gained or removed else unjudged)

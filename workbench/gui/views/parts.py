@@ -27,7 +27,7 @@ _NAVIGATION = {Qt.Key.Key_Left, Qt.Key.Key_Right, Qt.Key.Key_Up, Qt.Key.Key_Down
 _CONTROL = _NAVIGATION | {Qt.Key.Key_Tab, Qt.Key.Key_Space, Qt.Key.Key_Return, Qt.Key.Key_Enter}
 
 
-class Soon(QTimer):
+class ThrottleTimer(QTimer):
     """A repaint that can wait until the picture has had its own, and that serves many requests at once."""
 
     def __init__(self, act: Callable[[], object], parent: QWidget) -> None:
@@ -44,7 +44,7 @@ def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
     made = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
     made.setProperty("role", role)
     if wrap:
-        yielding(made)  # or one long path would widen the window
+        shrinkable(made)  # or one long path would widen the window
     return made
 
 
@@ -106,7 +106,7 @@ def framed(layout: QLayout, role: str = "") -> QFrame:
     return made
 
 
-def yielding(widget: QWidget) -> QWidget:
+def shrinkable(widget: QWidget) -> QWidget:
     """Takes what width is left, and never asks for more."""
     policy = widget.sizePolicy()
     policy.setHorizontalPolicy(QSizePolicy.Policy.Ignored)

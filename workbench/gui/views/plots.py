@@ -41,15 +41,15 @@ class Plot(pg.PlotWidget):
         self._small = self.font()
         self._small.setPointSizeF(7.5)
         self.lines: list[pg.PlotCurveItem] = []
-        self._look: object = None
+        self._layout: object = None
 
     def sizeHint(self) -> QSize:
         return QSize(200, 120)
 
     def draw(self, lines: Sequence[Line], x_name: str, y_name: str) -> None:
-        look = (x_name, y_name, colours(), [(line.name, line.colour, line.style) for line in lines])
-        if look != self._look:  # building items costs ten times what new data does
-            self._look = look
+        layout = (x_name, y_name, colours(), [(line.name, line.colour, line.style) for line in lines])
+        if layout != self._layout:  # building items costs ten times what new data does
+            self._layout = layout
             self._rebuild(lines, x_name, y_name)
         for item, line in zip(self.lines, lines, strict=True):
             item.setData(line.x, line.y)

@@ -8,7 +8,7 @@ from workbench.core.boxes import NONE
 from workbench.core.words import counted
 from workbench.gui.keys import KeyMap
 from workbench.gui.state.review import Tool
-from workbench.gui.state.shapes import Look
+from workbench.gui.state.shapes import BoxStyle
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.views.parts import button, label, row, set_role
 
@@ -34,7 +34,7 @@ _ORDER = (
 _Offer = tuple[str, dict[str, str]]  # the words, and a button's title by command
 
 
-class Prompt(QFrame):
+class PromptBar(QFrame):
     def __init__(self, workspace: Workspace, keys: KeyMap) -> None:
         super().__init__()
         self._workspace, self._keys = workspace, keys
@@ -86,8 +86,8 @@ class Prompt(QFrame):
             left = len(self._workspace.labelling.marks.pending_checks)
             words = f"{left} to go. Click false alarms away. Click a ? if it is real, and draw any others."
             return words, {"complete": "All boxed", "check_frame": "Later"}
-        if review.own:
-            if review.own.look is Look.IGNORED:
+        if review.selected_label:
+            if review.selected_label.style is BoxStyle.IGNORED:
                 return "Whatever lies in here counts neither way.", {"delete": "Delete"}
             words = (
                 "Drag it or its edges to adjust." if review.current else "Carry your box here, then move it."

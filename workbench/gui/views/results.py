@@ -51,7 +51,7 @@ class Results(QWidget):
         self.tabs.currentChanged.connect(self._draw)
         self._learning.changed.connect(self._draw)
         self._detections.threshold_changed.connect(self._show_point)
-        workspace.findings.changed.connect(self._show_point)
+        workspace.changes.changed.connect(self._show_point)
         self._draw()
 
     @property
@@ -93,7 +93,7 @@ class Results(QWidget):
     def _show_point(self) -> None:
         curves, threshold = self._learning.curves, self._detections.threshold
         curve = curves.in_use if curves.drawable else None
-        point, per_hour = curve and curve.at(threshold), self._workspace.findings.report.per_hour
+        point, per_hour = curve and curve.at(threshold), self._workspace.changes.report.per_hour
         if isinstance(page := self._pages.currentWidget(), PrecisionPlot):
             page.show_threshold(threshold)
         self.figures["Precision"].setText(f"{point.precision:.0%}" if point else _UNKNOWN)

@@ -20,37 +20,37 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate
 
 from workbench.core.boxes import Boxes
-from workbench.gui.state.shapes import Look
+from workbench.gui.state.shapes import BoxStyle
 from workbench.gui.state.thumbnails import Thumbnails
-from workbench.gui.state.tracks import Tracks
+from workbench.gui.state.tracks import TrackIndex
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.theme import colours, faded
-from workbench.gui.views.painting import STYLES, draw_badge, fill_round, small_font
-from workbench.gui.views.parts import Soon, claim_keys
+from workbench.gui.views.painting import STROKES, draw_badge, fill_round, small_font
+from workbench.gui.views.parts import ThrottleTimer, claim_keys
 
 _LEAST_WIDTH = 58
 _CAPTION = 16
 _ROWS_AT_ONCE = 1000  # the time that inserting them takes grows with their square
 _MOST_DRAWN = 600  # tiles
-_FILM_MS = 100
-_FILM_SECONDS = 4
+_ANIMATION_MS = 100
+_ANIMATION_SECONDS = 4
 
 
 class Tiles(Protocol):
     @property
     def boxes(self) -> Boxes: ...
 
-    def film(self, row: int) -> Boxes: ...
+    def animation(self, row: int) -> Boxes: ...
 
     def caption(self, row: int) -> str: ...
 
-    def badge(self, row: int) -> tuple[Look, str] | None: ...
+    def badge(self, row: int) -> tuple[BoxStyle, str] | None: ...
 
 
-def film_round(box: Boxes, path: Boxes, fps: float) -> Boxes:
+def animation_around(box: Boxes, path: Boxes, fps: float) -> Boxes:
     """A few seconds of a tracklet, round one of its boxes, at about the speed of life."""
-    near = path[np.abs(path.frame - box.frame[0]) <= _FILM_SECONDS * fps / 2]
-    return near[:: max(round(fps * _FILM_MS / 1000), 1)] if len(near) > 8 else near
+    near = path[np.abs(path.frame - box.frame[0]) <= _ANIMATION_SECONDS * fps / 2]
+    return near[:: max(round(fps * _ANIMATION_MS / 1000), 1)] if len(near) > 8 else near
 
 
 class TileGrid(QListView):
@@ -80,14 +80,14 @@ class TileGrid(QListView):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.setMouseTracking(True)
-        self._hovered, self._film, self._film_step = -1, Boxes.of(), 0
-        self._film_timer = QTimer(self, interval=_FILM_MS)
-        self._film_timer.timeout.connect(self._roll)
+        self._hovered, self._animation, self._animation_step = -1, Boxes.of(), 0
+        self._animation_timer = QTimer(self, interval=_ANIMATION_MS)
+        self._animation_timer.timeout.connect(self._animate)
         self._wanted: list[int] = []
         # Finished tiles: drawing one takes twenty calls into Qt, and each may wait for the GIL.
         self._drawn: dict[object, QPixmap] = {}
         self._drawn_for: object = None
-        self._redraw = Soon(self.viewport().update, self)
+        self._redraw = ThrottleTimer(self.viewport().update, self)
         self._thumbnails.arrived.connect(self._redraw.request)
         workspace.labelling.changed.connect(self._redraw.request)
         workspace.review.selected.connect(self._selected_elsewhere)
@@ -99,7 +99,7 @@ class TileGrid(QListView):
         in_use = self._pointed_at or self.selectionModel().hasSelection()
         return in_use and self._rows.rowCount() > 0
 
-    def select_in_window(self, boxes: Boxes, tracks: Tracks | None = None) -> None:
+    def select_in_window(self, boxes: Boxes, tracks: TrackIndex | None = None) -> None:
         """Makes these the window's selection, and shows the frame of the tile that was picked last."""
         self._quiet = True
         if self.tiles and len(boxes) and self.currentIndex().isValid():
@@ -172,7 +172,7 @@ class TileGrid(QListView):
                 self._drawn, self._drawn_for = {}, style
             super().paintEvent(event)
             if self._wanted:
-                self._thumbnails.want(self.tiles.boxes[self._wanted])
+                self._thumbnails.request(self.tiles.boxes[self._wanted])
             return
         with QPainter(self.viewport()) as painter:
             painter.setPen(QColor(colours().muted))
@@ -183,20 +183,20 @@ class TileGrid(QListView):
         if row == self._hovered:
             return
         self._update_row(self._hovered)
-        self._hovered, self._film_step = row, 0
-        self._film = self.tiles.film(row) if self.tiles and row >= 0 else Boxes.of()
-        if len(self._film) > 1:
-            self._film_timer.start()
+        self._hovered, self._animation_step = row, 0
+        self._animation = self.tiles.animation(row) if self.tiles and row >= 0 else Boxes.of()
+        if len(self._animation) > 1:
+            self._animation_timer.start()
         else:
-            self._film_timer.stop()
+            self._animation_timer.stop()
 
-    def _roll(self) -> None:
-        following = (self._film_step + 1) % len(self._film)
-        if self._thumbnails.get(self._film[following]):
-            self._film_step = following
+    def _animate(self) -> None:
+        following = (self._animation_step + 1) % len(self._animation)
+        if self._thumbnails.get(self._animation[following]):
+            self._animation_step = following
             self._update_row(self._hovered)
         else:
-            self._thumbnails.want_film(self._film)
+            self._thumbnails.request_animation(self._animation)
 
     def _update_row(self, row: int) -> None:
         self.viewport().update(self.visualRect(self._rows.index(row)))
@@ -204,21 +204,23 @@ class TileGrid(QListView):
     def draw_tile(self, painter: QPainter, cell: QRect, row: int, selected: bool) -> None:
         assert self.tiles
         playing = (
-            row == self._hovered and len(self._film) and self._thumbnails.get(self._film[self._film_step])
+            row == self._hovered
+            and len(self._animation)
+            and self._thumbnails.get(self._animation[self._animation_step])
         )
         image = playing or self._thumbnails.get(self.tiles.boxes, row)
         if not image:
             self._wanted.append(row)
-        look = (self.tiles.caption(row), self.tiles.badge(row), selected)
-        key = (image and image.cacheKey(), *look)
+        style = (self.tiles.caption(row), self.tiles.badge(row), selected)
+        key = (image and image.cacheKey(), *style)
         if key not in self._drawn:
             if len(self._drawn) > _MOST_DRAWN:
                 self._drawn.clear()
-            self._drawn[key] = self._tile(image, *look)
+            self._drawn[key] = self._tile(image, *style)
         painter.drawPixmap(cell.topLeft(), self._drawn[key])
 
     def _tile(
-        self, image: QImage | None, caption: str, badge: tuple[Look, str] | None, selected: bool
+        self, image: QImage | None, caption: str, badge: tuple[BoxStyle, str] | None, selected: bool
     ) -> QPixmap:
         cell, tile = QRect(QPoint(), self.gridSize()), QPixmap(self.gridSize() * self.devicePixelRatioF())
         tile.setDevicePixelRatio(self.devicePixelRatioF())
@@ -234,10 +236,10 @@ class TileGrid(QListView):
                 fill_round(painter, QRectF(face), colours().field, 3)
             painter.setFont(small_font(self.font(), 0.8))
             if badge:
-                if badge[0] is Look.FALSE_ALARM:
+                if badge[0] is BoxStyle.FALSE_ALARM:
                     painter.fillRect(face, faded(colours().card, 0.35))
-                if badge[0] is not Look.DETECTION:
-                    painter.setPen(QPen(STYLES[badge[0]].colour, 2))
+                if badge[0] is not BoxStyle.DETECTION:
+                    painter.setPen(QPen(STROKES[badge[0]].colour, 2))
                     painter.setBrush(Qt.BrushStyle.NoBrush)
                     painter.drawRect(face.adjusted(1, 1, -1, -1))
                 draw_badge(painter, face.left(), face.top(), *badge)

@@ -22,11 +22,11 @@ from PySide6.QtWidgets import QWidget
 from workbench.core.boxes import NONE, Boxes
 from workbench.core.words import clock
 from workbench.gui import theme
-from workbench.gui.state.overview import MOST_LANES, Survey
+from workbench.gui.state.overview import MOST_LANES, TrackletSummary
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.theme import colours, faded
 from workbench.gui.views.painting import fill_round, small_font
-from workbench.gui.views.parts import Soon
+from workbench.gui.views.parts import ThrottleTimer
 from workbench.project.marks import Kind
 
 _PAD = 10
@@ -53,7 +53,7 @@ class Timeline(QWidget):
         self._start, self._zoom = 1.0, 1.0  # the frame at the left edge; 1 shows everything
         self._backdrop: QPixmap | None = None  # all but the playhead
         self._panned_from: float | None = None
-        self._redraw = Soon(self._forget, self)
+        self._redraw = ThrottleTimer(self._forget, self)
         self.setMinimumHeight(_LANES_TOP + 30)
         self.setAccessibleName("Timeline")
         self.setCursor(Qt.CursorShape.PointingHandCursor)
@@ -138,16 +138,16 @@ class Timeline(QWidget):
             self._scroll(self._player.frame - self._start - self.span / 5)
         self.update()
 
-    def _lane_height(self, survey: Survey) -> float:
-        return min((self.height() - _LANES_TOP - 4) / (survey.lane.max(initial=0) + 1), 12)
+    def _lane_height(self, summary: TrackletSummary) -> float:
+        return min((self.height() - _LANES_TOP - 4) / (summary.lane.max(initial=0) + 1), 12)
 
     def _bar_at(self, point: QPointF) -> Boxes:
         """The box of the tracklet under the pointer that is nearest that moment."""
-        if not (survey := self._workspace.overview.survey) or point.y() < _LANES_TOP:
+        if not (summary := self._workspace.overview.summary) or point.y() < _LANES_TOP:
             return Boxes.of()
-        lane = int((point.y() - _LANES_TOP) / self._lane_height(survey))
-        hit = (self.x_of(survey.first) - 2 <= point.x()) & (point.x() <= self.x_of(survey.last + 1) + 2)
-        path = survey.tracks.paths(survey.boxes.track[hit & (survey.lane == lane)][-1:])
+        lane = int((point.y() - _LANES_TOP) / self._lane_height(summary))
+        hit = (self.x_of(summary.first) - 2 <= point.x()) & (point.x() <= self.x_of(summary.last + 1) + 2)
+        path = summary.tracks.paths(summary.boxes.track[hit & (summary.lane == lane)][-1:])
         return path[np.argsort(np.abs(path.frame + 0.5 - self.frame_at(point.x())))[:1]]
 
     def _draw_backdrop(self) -> QPixmap:
@@ -160,10 +160,10 @@ class Timeline(QWidget):
             painter.setClipRect(_PAD - 5, 0, self.width() - 2 * _PAD + 10, self.height())
             self._draw_searched(painter)
             self._draw_ruler(painter)
-            if survey := self._workspace.overview.survey:
-                self._draw_activity(painter, survey)
-                self._draw_tracklets(painter, survey)
-                self._draw_ticks(painter, survey.labelled, QColor(colours().muted))
+            if summary := self._workspace.overview.summary:
+                self._draw_activity(painter, summary)
+                self._draw_tracklets(painter, summary)
+                self._draw_ticks(painter, summary.labelled, QColor(colours().muted))
             self._draw_frames(painter)
         return backdrop
 
@@ -191,33 +191,33 @@ class Timeline(QWidget):
             area = QRectF(left, _RULER + _MARKS, right - left, self.height() - _RULER - _MARKS - 5)
             painter.fillRect(area, theme.hatching(colours().line))
 
-    def _draw_activity(self, painter: QPainter, survey: Survey) -> None:
+    def _draw_activity(self, painter: QPainter, summary: TrackletSummary) -> None:
         columns = np.arange(_PAD, self.width() - _PAD + 2, 2)
-        edges = np.clip(self.frame_at(columns), 0, len(survey.activity)).astype(int)
-        peaks = np.maximum.reduceat(np.append(survey.activity, 0), edges)[:-1]
-        heights = np.ceil(_ACTIVITY * peaks / max(survey.activity.max(), 1))
+        edges = np.clip(self.frame_at(columns), 0, len(summary.activity)).astype(int)
+        peaks = np.maximum.reduceat(np.append(summary.activity, 0), edges)[:-1]
+        heights = np.ceil(_ACTIVITY * peaks / max(summary.activity.max(), 1))
         filled = np.arange(_ACTIVITY, 0, -1)[:, None] <= heights
         pixels = filled * np.uint32(faded(colours().muted, 0.35).rgba())
         _draw_pixels(painter, QRectF(_PAD, _RULER + _MARKS, 2 * len(heights), _ACTIVITY), pixels)
 
-    def _draw_tracklets(self, painter: QPainter, survey: Survey) -> None:
+    def _draw_tracklets(self, painter: QPainter, summary: TrackletSummary) -> None:
         """As one picture, so that pixels bound the work and not tracklets."""
         lane_height, room, selection = (
-            self._lane_height(survey),
+            self._lane_height(summary),
             self.width() + 2,
             self._workspace.review.selection,
         )
-        if survey.tracks is not self._workspace.detections.tracks:
-            selection = survey.tracks.identify(selection[:_MOST_LOOKED_UP])
-        in_view = (survey.last + 1 >= self.frame_at(0)) & (survey.first <= self.frame_at(room))
-        rows = np.flatnonzero(in_view & (survey.lane != NONE))
-        left, right = self.x_of(survey.first[rows]), self.x_of(survey.last[rows] + 1)
+        if summary.tracks is not self._workspace.detections.tracks:
+            selection = summary.tracks.identify(selection[:_MOST_LOOKED_UP])
+        in_view = (summary.last + 1 >= self.frame_at(0)) & (summary.first <= self.frame_at(room))
+        rows = np.flatnonzero(in_view & (summary.lane != NONE))
+        left, right = self.x_of(summary.first[rows]), self.x_of(summary.last[rows] + 1)
         starts, stops = (
-            survey.lane[rows] * room + np.clip(x, 0, room - 1).astype(int)
+            summary.lane[rows] * room + np.clip(x, 0, room - 1).astype(int)
             for x in (left, np.maximum(right, left + 2))
         )
-        layers = [(np.isin(survey.boxes.track[rows], selection.track), QColor(colours().text), 1.35)]
-        layers += [(survey.verdict[rows] == verdict, *bar) for verdict, bar in _BARS.items()]
+        layers = [(np.isin(summary.boxes.track[rows], selection.track), QColor(colours().text), 1.35)]
+        layers += [(summary.verdict[rows] == verdict, *bar) for verdict, bar in _BARS.items()]
         pixels = np.zeros((self.height(), room), np.uint32)
         for chosen, colour, share in layers:
             if chosen.any():

@@ -20,27 +20,27 @@ _LATE = 0.005  # seconds
 
 
 @dataclass
-class _Road:
+class _Load:
     picture_waits: bool = False
     beat_due: float = math.inf
     used: float = -math.inf  # when work last asked
 
 
-_road = _Road()
+_load = _Load()
 
 
 def hold_back_work(picture_waits: bool) -> None:
-    _road.picture_waits = picture_waits
+    _load.picture_waits = picture_waits
 
 
-class Yielding(threading.Event):
+class ThrottlingEvent(threading.Event):
     """Work asks often whether it is cancelled, and that is where it is held back."""
 
     _free_until = -math.inf
 
     def is_set(self) -> bool:
-        began = now = _road.used = time.monotonic()
-        while now > self._free_until and (_road.picture_waits or now > _road.beat_due + _LATE):
+        began = now = _load.used = time.monotonic()
+        while now > self._free_until and (_load.picture_waits or now > _load.beat_due + _LATE):
             if self.wait(_POLL):
                 break
             if (now := time.monotonic()) > began + _LONGEST_WAIT:
@@ -55,8 +55,8 @@ def heartbeat() -> Iterator[None]:
 
     def beat() -> None:
         now = time.monotonic()
-        interval = _BEAT_MS if now < _road.used + 1 else _RESTING_BEAT_MS
-        _road.beat_due = now + interval / 1000
+        interval = _BEAT_MS if now < _load.used + 1 else _RESTING_BEAT_MS
+        _load.beat_due = now + interval / 1000
         timer.start(interval)
 
     timer.timeout.connect(beat)
@@ -65,4 +65,4 @@ def heartbeat() -> Iterator[None]:
         yield
     finally:
         timer.stop()
-        _road.beat_due = math.inf
+        _load.beat_due = math.inf

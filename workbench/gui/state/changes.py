@@ -13,50 +13,50 @@ from workbench.core.progress import Progress
 from workbench.evaluation.comparison import changes
 from workbench.evaluation.events import false_alarms_per_hour
 from workbench.evaluation.matching import match, match_verdicts
-from workbench.gui.jobs import Recompute
+from workbench.gui.jobs import DebouncedJob
 from workbench.gui.state.detections import Detections
 from workbench.gui.state.labelling import Labelling, known
 from workbench.gui.state.layers import Layer
 from workbench.gui.state.overview import frame_mask
-from workbench.gui.state.shapes import Look
-from workbench.gui.state.tracks import Tracks
+from workbench.gui.state.shapes import BoxStyle
+from workbench.gui.state.tracks import TrackIndex
 from workbench.project.marks import Marks
 from workbench.tracking.tracker import track
 
 
-class Finding(Enum):
-    LOST = "Objects lost", Look.LOST, "Found before, and missed now."
-    GAINED = "Objects gained", Look.GAINED, "Missed before, and found now."
-    REMOVED = "False alarms removed", Look.REMOVED, "Known false alarms that no longer fire."
-    GONE = "Gone, no verdict", Look.REMOVED, "No longer found. Mark any real one as correct."
-    NEW = "New, no verdict", Look.DETECTION, "Found only since adapting."
-    FALSE_ALARMS = "False alarms left", Look.FALSE_ALARM, "Known false alarms that still fire."
-    MISSED = "Still missed", Look.DOUBT, "Labelled objects that have no box."
+class ChangeKind(Enum):
+    LOST = "Objects lost", BoxStyle.LOST, "Found before, and missed now."
+    GAINED = "Objects gained", BoxStyle.GAINED, "Missed before, and found now."
+    REMOVED = "False alarms removed", BoxStyle.REMOVED, "Known false alarms that no longer fire."
+    GONE = "Gone, no verdict", BoxStyle.REMOVED, "No longer found. Mark any real one as correct."
+    NEW = "New, no verdict", BoxStyle.DETECTION, "Found only since adapting."
+    FALSE_ALARMS = "False alarms left", BoxStyle.FALSE_ALARM, "Known false alarms that still fire."
+    MISSED = "Still missed", BoxStyle.CANDIDATE, "Labelled objects that have no box."
 
-    def __init__(self, title: str, look: Look, meaning: str) -> None:
-        self.title, self.look, self.meaning = title, look, meaning
+    def __init__(self, title: str, style: BoxStyle, meaning: str) -> None:
+        self.title, self.style, self.meaning = title, style, meaning
 
 
 @dataclass(frozen=True)
-class Report:
-    events: dict[Finding, Tracks] = field(default_factory=dict)
+class ChangeReport:
+    events: dict[ChangeKind, TrackIndex] = field(default_factory=dict)
     per_hour: float | None = None  # false alarms; it takes frames that are labelled in full
     share: float = 1.0  # of the footage that this rests on
 
-    def count(self, finding: Finding) -> int:
-        return len(self.events[finding].table) if finding in self.events else 0
+    def count(self, kind: ChangeKind) -> int:
+        return len(self.events[kind].table) if kind in self.events else 0
 
 
-class Findings(QObject):
+class Changes(QObject):
     changed = Signal()
 
     def __init__(self, labelling: Labelling, detections: Detections, parent: QObject) -> None:
         super().__init__(parent)
         self._labelling, self._detections = labelling, detections
-        self.report = Report()
+        self.report = ChangeReport()
         self._tracked = lru_cache(1)(_tracked)
-        self.job = Recompute(self._begin, 60, self)
-        self._growth = Recompute(self.job.soon, 2000, self)
+        self.job = DebouncedJob(self._begin, 60, self)
+        self._growth = DebouncedJob(self.job.soon, 2000, self)
         for signal in (labelling.changed, detections.threshold_changed, detections.tracked):
             signal.connect(self.job.soon)
         detections.changed.connect(self._grown)
@@ -76,14 +76,14 @@ class Findings(QObject):
         if not before:
             return
 
-        def work(progress: Progress) -> Report:
+        def work(progress: Progress) -> ChangeReport:
             tracked = self._tracked(after, tuple(after.store.done)) if after else tracks.boxes
             progress.check()
             return _report(before, after, tracked, marks, threshold, progress)
 
         self.job.submit(work, self._keep)
 
-    def _keep(self, report: Report) -> None:
+    def _keep(self, report: ChangeReport) -> None:
         self.report = report
         self.changed.emit()
 
@@ -95,14 +95,14 @@ def _tracked(layer: Layer, done: tuple[range, ...]) -> Boxes:
 
 def _report(
     before: Layer, after: Layer | None, tracked: Boxes, marks: Marks, threshold: float, progress: Progress
-) -> Report:
+) -> ChangeReport:
     in_use, video = after or before, before.store.video
     labels = in_use.searched(known(marks))
     shown = tracked.above(threshold)
     matching = match_verdicts(shown, labels)
     found = {
-        Finding.FALSE_ALARMS: matching.false_alarms(threshold),
-        Finding.MISSED: matching.misses(threshold),
+        ChangeKind.FALSE_ALARMS: matching.false_alarms(threshold),
+        ChangeKind.MISSED: matching.misses(threshold),
     }
     if after:
         both = frame_mask(before.store.done, video.frame_count) & frame_mask(
@@ -113,14 +113,14 @@ def _report(
         )
         differ = changes(old, new, before.detector.card.threshold, threshold, before.searched(labels))
         found |= {
-            Finding.LOST: differ.lost,
-            Finding.GAINED: differ.gained,
-            Finding.REMOVED: differ.removed,
-            Finding.GONE: differ.unjudged_gone,
-            Finding.NEW: differ.unjudged_new,
+            ChangeKind.LOST: differ.lost,
+            ChangeKind.GAINED: differ.gained,
+            ChangeKind.REMOVED: differ.removed,
+            ChangeKind.GONE: differ.unjudged_gone,
+            ChangeKind.NEW: differ.unjudged_new,
         }
     events = {
-        kind: Tracks.of(track(boxes, video.fps, video.cuts, progress=progress))
+        kind: TrackIndex.of(track(boxes, video.fps, video.cuts, progress=progress))
         for kind, boxes in found.items()
     }
     # An adapted detector has learnt from every complete frame but the check frames.
@@ -128,4 +128,4 @@ def _report(
     per_hour = (
         false_alarms_per_hour(match(shown, labels.on(unseen)), threshold, video.fps) if unseen else None
     )
-    return Report(events, per_hour, in_use.store.share_done)
+    return ChangeReport(events, per_hour, in_use.store.share_done)

@@ -1,20 +1,20 @@
 from types import SimpleNamespace
 
-from workbench.gui import right_of_way
+from workbench.gui import throttle
 
 
 def test_work_waits_for_the_picture_but_gets_on_however_often_it_asks(monkeypatch):
-    now, flag = 0.0, right_of_way.Yielding()
+    now, flag = 0.0, throttle.ThrottlingEvent()
 
     def wait(seconds):
         nonlocal now
         now += seconds
 
-    monkeypatch.setattr(right_of_way, "time", SimpleNamespace(monotonic=lambda: now))
-    monkeypatch.setattr(right_of_way, "_road", right_of_way._Road())
+    monkeypatch.setattr(throttle, "time", SimpleNamespace(monotonic=lambda: now))
+    monkeypatch.setattr(throttle, "_load", throttle._Load())
     monkeypatch.setattr(flag, "wait", wait)
     assert (flag.is_set(), now) == (False, 0)
-    right_of_way.hold_back_work(True)
+    throttle.hold_back_work(True)
     for _ in range(1000):
         flag.is_set()
         now += 0.001
