@@ -12,7 +12,7 @@ from workbench.detectors.cascade.trees import flat
 from workbench.detectors.file import load_detector
 from workbench.formats.stills import read_stills
 from workbench.training.cascade.boost import BoostSettings, as_columns, boost
-from workbench.training.cascade.mining import Album, Sight, crop_objects
+from workbench.training.cascade.mining import PreparedView, ViewSampler, crop_objects
 
 TREES, DEPTH, FEATURE_SHARE, RATE = 256, 4, 1 / 16, 0.2
 
@@ -20,7 +20,7 @@ TREES, DEPTH, FEATURE_SHARE, RATE = 256, 4, 1 / 16, 0.2
 def run(options: Namespace) -> None:
     features, is_object = _samples(options)
     cut, count = len(features) * 4 // 5, features.shape[1]
-    taught, unseen = features[:cut], features[cut:]
+    training, unseen = features[:cut], features[cut:]
 
     def single_features(rng: np.random.Generator, wanted: int) -> np.ndarray:
         return np.column_stack([rng.choice(count, wanted, replace=False), np.zeros(wanted, int)])
@@ -28,7 +28,7 @@ def run(options: Namespace) -> None:
     def ours(trees: int, sample: int) -> np.ndarray:
         settings = BoostSettings(trees, DEPTH, RATE, round(FEATURE_SHARE * count), sample)
         rng = np.random.default_rng(0)
-        return boost(as_columns([taught]), is_object[:cut], single_features, settings, rng, options.threads)
+        return boost(as_columns([training]), is_object[:cut], single_features, settings, rng, options.threads)
 
     settings = {
         "objective": "binary",
@@ -39,7 +39,7 @@ def run(options: Namespace) -> None:
     }
     settings |= {"feature_fraction": FEATURE_SHARE, "num_threads": options.threads, "force_col_wise": True}
     started = time.perf_counter()
-    data = lightgbm.Dataset(taught, is_object[:cut], params=settings).construct()
+    data = lightgbm.Dataset(training, is_object[:cut], params=settings).construct()
     binned = time.perf_counter()
     theirs = lightgbm.train(settings, data, TREES)
     peer = time.perf_counter() - binned
@@ -67,17 +67,19 @@ def _samples(options: Namespace) -> tuple[np.ndarray, np.ndarray]:
     detector, (_, stills) = load_detector(), read_stills(options.data / "stills" / "inria-train")
     window = detector.verifier.window
 
-    def crops(sight: Sight) -> tuple[np.ndarray, np.ndarray]:
-        proposals = sight.proposals(detector.proposer)
-        objects = crop_objects(sight.pyramid, window, sight.objects, proposals, sight.rng)[0].features
-        clear = proposals[sight.is_background(proposals, window.aspect, 0.42)][:16]
-        background = flat(detector.verifier.features(sight.pyramid, clear))
+    def crops(prepared: PreparedView) -> tuple[np.ndarray, np.ndarray]:
+        proposals = prepared.proposals(detector.proposer)
+        objects = crop_objects(prepared.pyramid, window, prepared.objects, proposals, prepared.rng)[
+            0
+        ].features
+        clear = proposals[prepared.is_background(proposals, window.aspect, 0.42)][:16]
+        background = flat(detector.verifier.features(prepared.pyramid, clear))
         return np.concatenate([objects, background]), np.repeat(
             [True, False], [len(objects), len(background)]
         )
 
     views = list(
-        Album(stills, 44, options.threads).map(crops, 5 * len(stills), np.random.default_rng(0), SILENT)
+        ViewSampler(stills, 44, options.threads).map(crops, 5 * len(stills), np.random.default_rng(0), SILENT)
     )
     # By still, so that the held-out fifth shows other people.
     views = [view for first in range(len(stills)) for view in views[first :: len(stills)]]

@@ -35,3 +35,16 @@ def test_its_file_holds_no_boxes_and_asks_for_them(tmp_path):
     with pytest.raises(WorkbenchError, match="--detections"):
         loaded.start()
     assert feed(loaded, BOXES).start().step(IMAGE, 7) == BOXES[1]
+
+
+def test_boxes_keep_their_classes_by_name():
+    boxes, names = BOXES.with_columns(frame=1, class_id=[0, 1, 2]), ("van", "person", "truck")
+    detector = RecordedDetector.of(boxes, names).with_classes(["Person", "van,truck"])
+    assert detector.card.classes == ("person", "van,truck")
+    assert detector.detect(IMAGE, all_candidates=True).class_id.tolist() == [1, 0, 1]
+    fed = feed(detector, boxes, ("person", "dog", "Van")).detect(IMAGE, all_candidates=True)
+    assert fed == boxes[[2, 0]].with_columns(class_id=[1, 0])
+    with pytest.raises(WorkbenchError, match="not of person"):
+        feed(detector, boxes, ("cat", "dog", "fox"))
+    with pytest.raises(WorkbenchError, match="more classes than names"):
+        RecordedDetector.of(boxes)

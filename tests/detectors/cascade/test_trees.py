@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from workbench.detectors.cascade.levels import Level, all_levels
-from workbench.detectors.cascade.merge import probabilities, merge, sigmoid
+from workbench.detectors.cascade.merge import merge, probabilities, sigmoid
 from workbench.detectors.cascade.regression import Regression, moved
 from workbench.detectors.cascade.scan import UNITS, ScanTrees, scan, windows_at
 from workbench.detectors.cascade.trees import REJECTED, STAGE, Trees
 from workbench.detectors.cascade.window import Window
 from workbench.training.cascade.boost import BoostSettings, as_columns, boost, feature_pairs
-from workbench.training.cascade.logistic import fit_logistic
+from workbench.training.cascade.finish import platt_scaling
 
 WINDOW = Window(rows=6, columns=4, object_rows=4, aspect=0.5)
 SHAPE = (3, 6, 4)
@@ -110,11 +110,12 @@ def test_regression_recovers_a_linear_move():
     )
 
 
-def test_logistic_regression_recovers_its_weights():
+def test_platt_scaling_recovers_its_line_and_bears_separable_scores():
     random = np.random.default_rng(0)
     scores = random.normal(0, 2, (20_000, 1))
     is_object = random.random(20_000) < sigmoid(1.5 * scores[:, 0] - 0.7)
-    assert fit_logistic(scores, is_object, np.zeros(2), 1.0) == pytest.approx([1.5, -0.7], abs=0.06)
+    assert platt_scaling(scores[:, 0], is_object) == pytest.approx([1.5, -0.7], abs=0.06)
+    assert platt_scaling(np.array([-9.0, 9.0]), np.array([False, True])) == pytest.approx([1, 0], abs=0.01)
 
 
 def test_merging_keeps_neighbours_apart_and_ranks_a_fluke_lower():

@@ -52,6 +52,19 @@ def test_the_onnx_export_agrees_when_run_as_the_docs_say(tmp_path, log_odds):
     assert verify(session._session, IMAGE, [], []).shape == (0,)
 
 
+def test_boxes_and_the_export_keep_the_classes(tmp_path):
+    boxes, names = BOXES.with_columns(class_id=np.arange(40) % 2), ("car", "bus")
+    verifier = replace(VERIFIER, base=RecordedDetector.of(boxes, names))
+    verifier = verifier.with_card(classes=names, class_thresholds={"bus": 0.7})
+    found = verifier.detect(IMAGE, all_candidates=True)
+    assert sorted(found.of_class(1).xywh.tolist()) == sorted(boxes.of_class(1).xywh.tolist())
+    buses = verifier.with_classes(["bus"])
+    assert buses.detect(IMAGE, all_candidates=True) == found.of_class(1).with_columns(class_id=0)
+    export_onnx(buses, tmp_path / "verifier.onnx")
+    facts = Session((tmp_path / "verifier.onnx").read_bytes()).metadata
+    assert (facts["classes"], facts["threshold"]) == ('["bus"]', "0.7")
+
+
 def test_only_a_verifier_exports(tmp_path):
     with pytest.raises(WorkbenchError, match="only a fern verifier"):
         export_onnx(VERIFIER.base, tmp_path / "verifier.onnx")
@@ -73,6 +86,7 @@ def test_no_box_makes_it_read_outside_the_picture():
         {"ferns": replace(FERNS, tables=FERNS.tables[:, :100])},
         {"card": Card()},
         {"aspect": -1.0},
+        {"base": RecordedDetector.of(BOXES, ("car", "bus"))},
     ],
 )
 def test_a_damaged_file_is_refused(tmp_path, damage):

@@ -45,6 +45,7 @@ def describe(
 
 
 def plane_count(sharp: bool, cues: bool) -> int:
+    """How many planes `describe` gives with those options."""
     return 1 + CHANNELS * (1 + sharp) + 2 * CUES * cues
 
 

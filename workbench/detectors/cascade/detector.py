@@ -35,6 +35,8 @@ class Windows(NamedTuple):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class CascadeDetector(Detector):
+    """Boosted trees on channel features: a proposer scans every window, and a verifier scores the best."""
+
     kind = "cascade"
     proposer: Proposer
     verifier: Verifier
@@ -45,9 +47,11 @@ class CascadeDetector(Detector):
         return max(FLOOR, self.card.min_height or max(SMALLEST, round(frame_height * DEFAULT_SHARE)))
 
     def pyramid(self, image: np.ndarray) -> Pyramid:
+        """The picture, with as much detail as its least height needs."""
         return Pyramid.of(image, self.least_height(len(image)))
 
     def proposals(self, pyramid: Pyramid) -> np.ndarray:
+        """The proposer's boxes over the whole picture, best first."""
         size, least = (pyramid.width, pyramid.height), self.least_height(pyramid.height)
         levels = all_levels(self.proposer.window, least, size)
         return self.proposer.propose(pyramid, levels, proposal_limit(size, least))[0]
@@ -69,6 +73,7 @@ class CascadeDetector(Detector):
         return self.verifier.trees.cells(self.features(pyramid, xywh))
 
     def logits(self, scores: np.ndarray) -> np.ndarray:
+        """The verifier's sums as calibrated log odds."""
         return self.calibration[0] * scores + self.calibration[1]
 
     def merged(self, fitted: np.ndarray, scores: np.ndarray) -> Boxes:
@@ -129,5 +134,5 @@ def second_pass_windows(
 
 
 def proposal_limit(size: tuple[int, int], min_height: float) -> int:
-    """Grows with the number of objects that the picture could hold."""
+    """The most proposals to verify. It grows with the number of objects that the picture could hold."""
     return int(min(100 + size[0] * size[1] / min_height**2, 3000))

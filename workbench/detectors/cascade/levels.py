@@ -19,6 +19,8 @@ _BAND_OVERLAP = 4  # cells that smoothing spoils at the two sides of a cut
 
 
 class Level(NamedTuple):
+    """A grid of square cells over part of the picture, at one scale. Lengths are in pixels."""
+
     left: float
     top: float
     cell: float
@@ -26,6 +28,7 @@ class Level(NamedTuple):
     columns: int
 
     def planes(self, pyramid: Pyramid) -> np.ndarray:
+        """The channel features of its cells, (planes, rows, columns) uint8."""
         return describe(pyramid, np.array([self[:3]]), self.rows, self.columns, sharp=False)[0]
 
     def positions(self, window: Window) -> np.ndarray:
@@ -76,6 +79,7 @@ def levels_over(window: Window, height: float, centres: tuple[float, float, floa
 
 @lru_cache(maxsize=8)
 def all_levels(window: Window, min_height: float, size: tuple[int, int]) -> list[Level]:
+    """The grids that cover a whole picture at every scale."""
     return [
         level
         for height in object_heights(min_height, size[1])

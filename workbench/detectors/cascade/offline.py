@@ -13,6 +13,8 @@ from workbench.detectors.checks import checked
 
 @dataclass(frozen=True, eq=False)
 class Offline:
+    """A record of a cascade's offline training samples, which the hybrid loss holds it to."""
+
     cells: np.ndarray  # (samples, trees) uint8: the cell of each recorded sample in each tree
     is_object: np.ndarray  # (samples,) bool
     frequencies: np.ndarray  # (2, trees, cells) float32: loss-weighted, for background and then objects
@@ -35,6 +37,7 @@ class Offline:
         return cls(cells[keep], is_object[keep], frequencies.astype(np.float32))
 
     def to_arrays(self) -> dict[str, np.ndarray]:
+        """Its tensors in a `.detector` file."""
         # Two samples to a byte: a tree has at most 16 cells.
         padded = np.pad(self.cells, ((0, len(self.cells) % 2), (0, 0)))
         return {
@@ -45,6 +48,7 @@ class Offline:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], trees: Trees) -> Offline:
+        """The stored one, checked."""
         count, width = trees.table.shape
         is_object = checked(arrays, "offline.is_object", np.uint8, (None,), below=2).astype(bool)
         packed = checked(arrays, "offline.cells", np.uint8, ((len(is_object) + 1) // 2, count))

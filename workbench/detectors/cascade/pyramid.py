@@ -40,11 +40,14 @@ class Octaves(NamedTuple):
         return cls(pixels, np.array(layout, np.int64), float(shrink))
 
     def first(self) -> np.ndarray:
+        """The largest image, (rows, columns, planes) uint8."""
         _, columns, rows = self.layout[0]
         return self.pixels[: rows * columns].view(np.uint8).reshape(rows, columns, -1)
 
 
 class Pyramid(NamedTuple):
+    """A picture's grey and colour octaves, with its size in pixels."""
+
     width: int
     height: int
     luma: Octaves
@@ -63,6 +66,7 @@ class Pyramid(NamedTuple):
 
 
 def colour_shrink(min_height: float) -> int:
+    """Picture pixels for each pixel of the first colour octave."""
     return max(2, _power_of_two(min_height / _COLOUR_DETAIL))
 
 

@@ -16,7 +16,7 @@ _MAX_MOVE = np.array([0.3, 0.3, 1.0, 0.5], np.float32)
 
 @dataclass(frozen=True, eq=False)
 class Regression:
-    """Gives the centre's shift in heights, the log of width over height, and the log change of height."""
+    """A linear map from a window's features to the move (see `moves_between`) that fits it to its object."""
 
     weights: np.ndarray  # (4, leading features) float32
     bias: np.ndarray  # (4,) float32
@@ -36,15 +36,18 @@ class Regression:
         return cls(weights, (mean_move - weights @ mean).astype(np.float32))
 
     def apply(self, features: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+        """The boxes, each moved as its features say."""
         if not len(boxes):
             return boxes
         return moved(boxes, _products(flat(features), self.weights) + self.bias)
 
     def to_arrays(self, name: str) -> dict[str, np.ndarray]:
+        """Its tensors in a `.detector` file."""
         return {f"{name}.weights": self.weights, f"{name}.bias": self.bias}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], name: str, feature_count: int) -> Regression:
+        """The stored one, checked."""
         weights = checked(arrays, f"{name}.weights", np.float32, (4, None))
         if weights.shape[1] > feature_count or np.abs(weights).max(initial=0) > 1e3:
             raise ValueError(f"{name} has impossible weights")
@@ -52,12 +55,14 @@ class Regression:
 
 
 def moves_between(boxes: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """From boxes to targets, (n, 4): the centre's shift in heights, then log changes of shape and height."""
     shift = (targets[:, :2] + targets[:, 2:] / 2 - boxes[:, :2] - boxes[:, 2:] / 2) / boxes[:, 3:]
     shape = np.log(targets[:, 2] * boxes[:, 3] / (targets[:, 3] * boxes[:, 2]))
     return np.column_stack([shift, shape, np.log(targets[:, 3] / boxes[:, 3])]).astype(np.float32)
 
 
 def moved(boxes: np.ndarray, moves: np.ndarray) -> np.ndarray:
+    """The boxes after those moves, each limited to a plausible size."""
     moves = np.minimum(np.maximum(moves, -_MAX_MOVE), _MAX_MOVE)
     size = boxes[:, 2:] * np.exp(moves[:, 3:])
     size[:, 0] *= np.exp(moves[:, 2])

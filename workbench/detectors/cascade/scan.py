@@ -19,6 +19,8 @@ _SPARSE = 20  # once under one window in this many is alive, following each is c
 
 
 class ScanTrees(NamedTuple):
+    """Trees of depth 2 in the integer form that the scan kernel reads."""
+
     places: np.ndarray  # (trees, 6, 3) int32: plane, row and column of each node's two features
     cuts: np.ndarray  # (trees, 3) int16
     table: np.ndarray  # (trees, 4) int16
@@ -26,6 +28,7 @@ class ScanTrees(NamedTuple):
 
     @classmethod
     def of(cls, trees: Trees, window: Window) -> ScanTrees:
+        """Those trees, with their features located in the window."""
         plane, cell = np.divmod(trees.tests[..., :2].reshape(-1, 6), window.rows * window.columns)
         return cls(
             np.stack([plane, *np.divmod(cell, window.columns)], axis=2).astype(np.int32),

@@ -47,6 +47,8 @@ class _Classifier:
 
 @dataclass(frozen=True, eq=False)
 class Proposer(_Classifier):
+    """The first stage: shallow trees that scan every window at every scale."""
+
     sharp = False
 
     def __post_init__(self) -> None:
@@ -55,6 +57,7 @@ class Proposer(_Classifier):
 
     @cached_property
     def scan_trees(self) -> ScanTrees:
+        """Its trees in the scan's form."""
         return ScanTrees.of(self.trees, self.window)
 
     def propose(
@@ -89,9 +92,12 @@ class Proposer(_Classifier):
 
 @dataclass(frozen=True, eq=False)
 class Verifier(_Classifier):
+    """The second stage: deeper trees that score a finer crop of each proposal."""
+
     sharp = True
 
     def features(self, pyramid: Pyramid, xywh: np.ndarray) -> np.ndarray:
+        """The features of its window on each box."""
         return crop_features(self.window, pyramid, xywh)
 
     def verify(self, pyramid: Pyramid, xywh: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -108,9 +114,11 @@ class Verifier(_Classifier):
 def crop_features(
     window: Window, pyramid: Pyramid, xywh: np.ndarray, cues: Octaves | None = None
 ) -> np.ndarray:
+    """The features of a window laid on each box, (boxes, planes, rows, columns) uint8."""
     checkpoint()
     return describe(pyramid, window.grids(xywh), window.rows, window.columns, True, cues)
 
 
 def batches(count: int) -> list[slice]:
+    """Slices of `count` crops, each small enough to stay in the processor's cache."""
     return [slice(start, start + _BATCH) for start in range(0, count, _BATCH)]

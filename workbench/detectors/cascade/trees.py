@@ -18,6 +18,8 @@ STAGE = 16  # trees between rejection checks
 
 @dataclass(frozen=True, eq=False)
 class Trees:
+    """Boosted trees of one depth, with a rejection threshold after each. A cell is a leaf."""
+
     # (trees, cells - 1, 3) int16. Node n holds (a, b, cut): a window goes on to node 2n + 2 if
     # feature a less feature b is over the cut, and otherwise to node 2n + 1.
     tests: np.ndarray
@@ -38,6 +40,7 @@ class Trees:
         return total
 
     def running_sums(self, cells: np.ndarray) -> np.ndarray:
+        """Each window's sum after each tree, (windows, trees)."""
         return np.cumsum(self.table[np.arange(len(self)), cells], axis=1)
 
     def keeping(self, sums: np.ndarray, loss: float = 0.0, margin: float = 0.0) -> Trees:
@@ -47,10 +50,12 @@ class Trees:
         return replace(self, rejection=(np.quantile(sums, loss / 4, axis=0) - margin).astype(np.float32))
 
     def to_arrays(self, name: str) -> dict[str, np.ndarray]:
+        """Its tensors in a `.detector` file."""
         return {f"{name}.{field}": array for field, array in vars(self).items()}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], name: str, feature_count: int) -> Trees:
+        """The stored one, checked."""
         table = checked(arrays, f"{name}.table", np.float32, (None, None))
         count, cells = table.shape
         if not count or cells not in (2, 4, 8, 16):
@@ -62,6 +67,7 @@ class Trees:
 
 
 def flat(features: np.ndarray) -> np.ndarray:
+    """The features with one contiguous row for each window."""
     return np.ascontiguousarray(features).reshape(len(features), math.prod(features.shape[1:]))
 
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 
 class Window(BaseModel):
-    """The object is centred, `object_rows` cells tall, with context round it."""
+    """A grid of cells. The object is centred, `object_rows` cells tall, with context round it."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -27,6 +27,7 @@ class Window(BaseModel):
 
     @classmethod
     def for_verifying(cls, aspect: float) -> Window:
+        """The verifier's window for objects of that shape."""
         return cls.fitting(aspect, 164, 2)
 
     def grids(self, xywh: np.ndarray) -> np.ndarray:
@@ -37,6 +38,7 @@ class Window(BaseModel):
         return np.column_stack([left, top, cell])
 
     def boxes(self, grids: np.ndarray) -> np.ndarray:
+        """The object's box in each window: the inverse of `grids`."""
         left, top, cell = grids.T
         height = cell * self.object_rows
         width = height * self.aspect

@@ -20,8 +20,8 @@ from workbench.detectors.checks import checked
 from workbench.detectors.classes import ClassError, ClassGroups, ClassList
 from workbench.detectors.heights import tall_enough
 from workbench.detectors.onnx.classes import default_class
-from workbench.detectors.onnx.layouts import LAYOUTS, Reading
-from workbench.detectors.onnx.network import Network
+from workbench.detectors.onnx.layouts import LAYOUTS, ModelOutput
+from workbench.detectors.onnx.model import OnnxModel
 from workbench.detectors.onnx.runtime import ModelError
 
 MAX_BYTES = 1 << 30
@@ -37,7 +37,7 @@ class OnnxDetector(Detector):
 
     kind = "onnx"
     model: bytes = field(repr=False)
-    network: Network = field(repr=False)
+    network: OnnxModel = field(repr=False)
     layout: str
     class_groups: ClassGroups  # for each class of the card, the model's classes that count as it
 
@@ -83,7 +83,7 @@ class OnnxDetector(Detector):
             found = Boxes.join(self._of_class(output, place) for place in range(len(self.class_groups)))
         return tall_enough(found.best_first(), self.card.min_height)
 
-    def _of_class(self, output: Reading, class_id: int) -> Boxes:
+    def _of_class(self, output: ModelOutput, class_id: int) -> Boxes:
         group = self.class_groups[class_id]
         if output.classes is not None:
             scores = np.where(np.isin(output.classes, group), output.scores[:, 0], 0)
@@ -111,7 +111,7 @@ class OnnxDetector(Detector):
             raise ValueError("its ONNX model has an unknown layout or class")
         model = checked(parts.arrays, "model", np.uint8, (None,)).tobytes()
         try:
-            return cls(card=card, model=model, network=Network(model), layout=layout, class_groups=groups)
+            return cls(card=card, model=model, network=OnnxModel(model), layout=layout, class_groups=groups)
         except ModelError as error:
             raise ValueError(f"its ONNX model {error}") from error
 
@@ -128,11 +128,11 @@ def _listed(classes: ClassList) -> tuple[str, ...]:
     return tuple(classes.names.values()) or tuple(map(str, range(classes.count)))
 
 
-def _load(path: Path, layout: str | None) -> tuple[bytes, Network, str]:
+def _load(path: Path, layout: str | None) -> tuple[bytes, OnnxModel, str]:
     if layout is not None and (layout := layout.lower()) not in LAYOUTS:
         raise WorkbenchError(f"there is no layout {layout!r}; the layouts are {', '.join(LAYOUTS)}")
     model = _read(path)
-    network = Network(model)
+    network = OnnxModel(model)
     if (task := network.metadata.get("task", "detect")) != "detect":
         raise ModelError(f"is a model for the task {task!r}; export one for detection")
     return model, network, layout or network.find_layout()

@@ -16,8 +16,8 @@ _ANCHORS = 3
 _LARGEST_OFFSET = 6
 
 
-class Reading(NamedTuple):
-    """A model's output in one form. Raw class scores stay apart, since only one column is needed."""
+class ModelOutput(NamedTuple):
+    """A model's output in one form. Raw class scores stay apart, since only a few columns are needed."""
 
     boxes: np.ndarray  # (n, 4) centre, width and height in the input's pixels
     scores: np.ndarray  # (n, classes), or (n, 1) where `classes` gives each row's class
@@ -27,11 +27,14 @@ class Reading(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
-    read: Callable[[list[np.ndarray], Size], Reading | None]  # None if the output has another shape
-    fit: Literal["corner", "centre", "stretch"]  # the first two keep the aspect and pad with grey
+    """How one family of models is fed and read."""
+
+    read: Callable[[list[np.ndarray], Size], ModelOutput | None]  # None if the output has another shape
+    fit: Literal["corner", "centre", "stretch"]  # the first two keep the aspect and pad the rest
     pixels: Literal["bgr", "rgb", "imagenet"]  # 0 to 255; 0 to 1; 0 to 1 and then standardised
     suppress: bool = False
     threshold: float = 0.3  # the operating point to start from
+    padding: int = 114  # grey level
     # DETR was trained on pictures of any shape, so where the input's size is free it follows the picture.
     follows_picture: bool = False
 
@@ -57,64 +60,98 @@ def _is_undecoded(rows: np.ndarray) -> bool:
     return bool(np.median(np.abs(rows[:, :2]).max(axis=1)) < _LARGEST_OFFSET)
 
 
-def _with_objectness(outputs: list[np.ndarray]) -> Reading | None:
+def _with_objectness(outputs: list[np.ndarray]) -> ModelOutput | None:
     rows = _table(outputs)
-    return Reading(rows[:, :4], rows[:, 5:], rows[:, 4]) if rows.shape[1] >= 6 else None
+    return ModelOutput(rows[:, :4], rows[:, 5:], rows[:, 4]) if rows.shape[1] >= 6 else None
 
 
-def _read_yolov5(outputs: list[np.ndarray], size: Size) -> Reading | None:
-    reading = _with_objectness(outputs)
-    is_yolox = reading and _grid(size, len(reading.boxes)) is not None and _is_undecoded(reading.boxes)
-    return None if is_yolox else reading
+def _read_yolov5(outputs: list[np.ndarray], size: Size) -> ModelOutput | None:
+    output = _with_objectness(outputs)
+    is_yolox = output and _grid(size, len(output.boxes)) is not None and _is_undecoded(output.boxes)
+    return None if is_yolox else output
 
 
-def _read_yolox(outputs: list[np.ndarray], size: Size) -> Reading | None:
-    reading = _with_objectness(outputs)
-    if reading is None or (grid := _grid(size, len(reading.boxes))) is None:
+def _read_yolox(outputs: list[np.ndarray], size: Size) -> ModelOutput | None:
+    output = _with_objectness(outputs)
+    if output is None or (grid := _grid(size, len(output.boxes))) is None:
         return None
-    if not _is_undecoded(reading.boxes):  # exported with --decode_in_inference
-        return reading
-    centres, sizes = reading.boxes[:, :2] + grid[:, :2], np.exp(np.minimum(reading.boxes[:, 2:], 20))
-    return reading._replace(boxes=np.hstack([centres, sizes]) * grid[:, 2:])
+    if not _is_undecoded(output.boxes):  # exported with --decode_in_inference
+        return output
+    centres, sizes = output.boxes[:, :2] + grid[:, :2], np.exp(np.minimum(output.boxes[:, 2:], 20))
+    return output._replace(boxes=np.hstack([centres, sizes]) * grid[:, 2:])
 
 
-def _read_yolov8(outputs: list[np.ndarray], size: Size) -> Reading | None:
+def _read_yolov8(outputs: list[np.ndarray], size: Size) -> ModelOutput | None:
     rows = _table(outputs).T
-    return Reading(rows[:, :4], rows[:, 4:]) if rows.shape[1] >= 5 else None
+    return ModelOutput(rows[:, :4], rows[:, 4:]) if rows.shape[1] >= 5 else None
 
 
-def _read_end2end(outputs: list[np.ndarray], size: Size) -> Reading | None:
+def _from_corners(corners: np.ndarray) -> np.ndarray:
+    return np.hstack([(corners[:, :2] + corners[:, 2:4]) / 2, corners[:, 2:4] - corners[:, :2]])
+
+
+def _are_shares(boxes: np.ndarray) -> bool:
+    """Whether a table could be boxes in shares of the picture."""
+    return boxes.shape[1] == 4 and bool(((boxes > -0.5) & (boxes < 1.5)).all())
+
+
+def _ends_in_class(rows: np.ndarray) -> bool:
+    return rows.shape[1] == 6 and bool((rows[:, 5] == np.round(rows[:, 5])).all())
+
+
+def _read_end2end(outputs: list[np.ndarray], size: Size) -> ModelOutput | None:
     rows = _table(outputs)
-    if rows.shape[1] != 6 or (rows[:, 5] != np.round(rows[:, 5])).any():
+    return (
+        ModelOutput(_from_corners(rows), rows[:, 4:5], classes=rows[:, 5]) if _ends_in_class(rows) else None
+    )
+
+
+def _read_ultralytics_queries(outputs: list[np.ndarray], size: Size) -> ModelOutput | None:
+    """Centres and sizes as shares; then a score and a class, or in older releases a score for each class."""
+    rows = _table(outputs)
+    if rows.shape[1] < 5 or not _are_shares(rows[:, :4]):
         return None
-    boxes = np.hstack([(rows[:, :2] + rows[:, 2:4]) / 2, rows[:, 2:4] - rows[:, :2]])
-    return Reading(boxes, rows[:, 4:5], classes=rows[:, 5])
+    boxes = rows[:, :4] * np.array(size * 2, np.float32)
+    if _ends_in_class(rows):
+        return ModelOutput(boxes, rows[:, 4:5], classes=rows[:, 5])
+    return ModelOutput(boxes, rows[:, 4:])
 
 
-def _queries(outputs: list[np.ndarray], size: Size) -> Reading | None:
+def _read_labels_boxes_scores(outputs: list[np.ndarray], size: Size) -> ModelOutput | None:
+    """Three outputs in that order, with or without a batch axis. The boxes are corners."""
+    if len(outputs) != 3:
+        return None
+    labels, boxes, scores = outputs
+    if (
+        labels.dtype.kind != "i"
+        or boxes.shape[-1:] != (4,)
+        or not labels.size == scores.size == boxes.size / 4
+    ):
+        return None
+    corners, scores = boxes.reshape(-1, 4).astype(np.float32), scores.reshape(-1, 1).astype(np.float32)
+    return ModelOutput(_from_corners(corners), scores, classes=labels.ravel())
+
+
+def _queries(outputs: list[np.ndarray], size: Size) -> ModelOutput | None:
     """Logits, and boxes as shares of the picture, from the first two outputs in either order."""
     logits, boxes = _table(outputs), _table(outputs[1:])
-
-    def are_boxes(table: np.ndarray) -> bool:
-        return table.shape[1] == 4 and bool(((table > -0.5) & (table < 1.5)).all())
-
-    if are_boxes(logits):
+    if _are_shares(logits):
         logits, boxes = boxes, logits
-    if not (are_boxes(boxes) and len(logits) == len(boxes) and logits.size):
+    if not (_are_shares(boxes) and len(logits) == len(boxes) and logits.size):
         return None
-    return Reading(boxes * np.array(size * 2, np.float32), logits)
+    return ModelOutput(boxes * np.array(size * 2, np.float32), logits)
 
 
-def _read_softmax_queries(outputs: list[np.ndarray], size: Size) -> Reading | None:
-    if (reading := _queries(outputs, size)) is None:
+def _read_softmax_queries(outputs: list[np.ndarray], size: Size) -> ModelOutput | None:
+    if (output := _queries(outputs, size)) is None:
         return None
-    odds = np.exp(reading.scores - reading.scores.max(axis=1, keepdims=True))
-    return reading._replace(scores=odds[:, :-1] / odds.sum(axis=1, keepdims=True))  # the last is "nothing"
+    odds = np.exp(output.scores - output.scores.max(axis=1, keepdims=True))
+    return output._replace(scores=odds[:, :-1] / odds.sum(axis=1, keepdims=True))  # the last is "nothing"
 
 
-def _read_sigmoid_queries(outputs: list[np.ndarray], size: Size) -> Reading | None:
-    reading = _queries(outputs, size)
-    return reading and reading._replace(scores=0.5 + 0.5 * np.tanh(reading.scores / 2))
+def _read_sigmoid_queries(outputs: list[np.ndarray], size: Size) -> ModelOutput | None:
+    output = _queries(outputs, size)
+    return output and output._replace(scores=0.5 + 0.5 * np.tanh(output.scores / 2))
 
 
 LAYOUTS = {
@@ -127,6 +164,10 @@ LAYOUTS = {
         _read_sigmoid_queries, "stretch", "imagenet", threshold=0.5, follows_picture=True
     ),
     "rt-detr": Layout(_read_sigmoid_queries, "stretch", "rgb", threshold=0.5),
+    "rf-detr": Layout(_read_sigmoid_queries, "stretch", "imagenet", threshold=0.5),
+    "ultralytics-rt-detr": Layout(_read_ultralytics_queries, "stretch", "rgb", threshold=0.5),
+    "d-fine": Layout(_read_labels_boxes_scores, "centre", "rgb", threshold=0.4, padding=0),
+    "deimv2-dinov3": Layout(_read_labels_boxes_scores, "centre", "imagenet", threshold=0.4, padding=0),
 }
 
 
@@ -136,18 +177,35 @@ def likely_layouts(outputs: list[np.ndarray], size: Size) -> tuple[list[str], bo
         sees_nothing = np.mean(queries.scores.argmax(axis=1) == queries.scores.shape[1] - 1) > 0.5
         if sees_nothing and np.median(queries.scores[:, -1]) > 0:
             return ["detr"], True
-        return ["rt-detr", "deformable-detr"], False
+        return ["rt-detr", "deformable-detr", "rf-detr"], False
+    if _read_labels_boxes_scores(outputs, size):
+        return ["d-fine", "deimv2-dinov3"], False
     table = _table(outputs)
+    # A list of detections can have as many rows as a small grid, so its class column decides. Only a column
+    # of ones could as well be the saturated scores of a model's single class.
+    is_list = _ends_in_class(table) and not (table[:, 5] == 1).all()
+    names = [] if is_list else _grid_layouts(table, size)
+    if (
+        len(outputs) == 1
+        and _read_ultralytics_queries(outputs, size)
+        and (table[:, 2:4] < table[:, :2]).any()
+    ):
+        names = names or ["ultralytics-rt-detr"]  # sizes, since corners would be in order
+    elif _ends_in_class(table):
+        names.append("end2end")
+    return names, len(names) == 1
+
+
+def _grid_layouts(table: np.ndarray, size: Size) -> list[str]:
+    """The YOLO layouts that have a row or a column for each cell of some grid, as this output has."""
     rows, columns = table.shape
     names = []
     if columns >= 6 and _grid(size, rows) is not None:
         if not _is_undecoded(table):  # YOLOv6 gives this too, from another input
-            return ["yolox", "yolov5"], False
+            return ["yolox", "yolov5"]
         names.append("yolox")
     if columns >= 6 and rows % _ANCHORS == 0 and _grid(size, rows // _ANCHORS) is not None:
         names.append("yolov5")
     if rows >= 5 and _grid(size, columns) is not None:
         names.append("yolov8")
-    if not names and _read_end2end(outputs, size):
-        names.append("end2end")
-    return names, len(names) == 1
+    return names

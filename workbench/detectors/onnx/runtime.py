@@ -19,11 +19,11 @@ _FATAL_ONLY = 4
 
 
 class ModelError(ValueError):
-    """The message says what is wrong with the model, and reads on from its name."""
+    """A model cannot be used. The message says why, and reads on from the model's name."""
 
 
 class Session:
-    """Runs on the calling thread alone, and may be shared by several."""
+    """A loaded ONNX model. It runs on the calling thread alone, and may be shared by several."""
 
     def __init__(self, model: bytes) -> None:
         _check_self_contained(model)
@@ -38,9 +38,11 @@ class Session:
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise ModelError(f"cannot be loaded: {_one_line(error)}") from error
         self.inputs = self._session.get_inputs()
+        self.output_names: list[str] = [output.name for output in self._session.get_outputs()]
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
 
     def run(self, feed: Mapping[str, np.ndarray]) -> list[np.ndarray]:
+        """The model's tensor outputs, in order, for inputs given by name."""
         try:
             outputs = self._session.run(None, dict(feed))
         except Exception as error:

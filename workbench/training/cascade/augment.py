@@ -11,6 +11,8 @@ from workbench.core.overlap import area, covered
 
 
 class View(NamedTuple):
+    """A picture with its boxes, as read from a still or after augmentation."""
+
     image: np.ndarray
     objects: np.ndarray  # (n, 4)
     ignored: np.ndarray  # (m, 4)

@@ -24,6 +24,8 @@ Candidates = Callable[[np.random.Generator, int], np.ndarray]
 
 @dataclass(frozen=True)
 class BoostSettings:
+    """The count and depth of the trees, the learning rate, and how widely tests are searched."""
+
     trees: int
     depth: int
     rate: float = 0.15

@@ -32,19 +32,22 @@ _LONGEST_SIDE = 800  # pixels; larger stills are shrunk, as far as their objects
 _AMPLE_HEIGHT = 96
 
 
-class Samples(NamedTuple):
+class WindowSamples(NamedTuple):
+    """Training windows, with their features and the boxes that regression should move them to."""
+
     features: np.ndarray  # (n, features) uint8
     boxes: np.ndarray  # (n, 4): the windows
     targets: np.ndarray  # (n, 4): the objects that they show; for background, the windows again
 
     @classmethod
-    def join(cls, parts: Sequence[Samples]) -> Samples:
+    def join(cls, parts: Sequence[WindowSamples]) -> WindowSamples:
+        """The rows of all the parts."""
         return cls(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
 
 @dataclass(frozen=True)
-class Sight:
-    """One view, ready to sample."""
+class PreparedView:
+    """An augmented still with its pyramid and its own random numbers, ready to take windows from."""
 
     view: View
     pyramid: Pyramid
@@ -52,14 +55,17 @@ class Sight:
     rng: np.random.Generator
 
     def levels(self, window: Window) -> list[Level]:
+        """The grids that a scan with that window covers."""
         return all_levels(window, self.min_height, (self.pyramid.width, self.pyramid.height))
 
     def proposals(self, proposer: Proposer) -> np.ndarray:
+        """The proposer's boxes, best first."""
         limit = proposal_limit((self.pyramid.width, self.pyramid.height), self.min_height)
         return proposer.propose(self.pyramid, self.levels(proposer.window), limit)[0]
 
     @property
     def objects(self) -> np.ndarray:
+        """The objects that are tall enough to learn from."""
         return self.view.objects[self.view.objects[:, 3] >= 0.9 * self.min_height]
 
     def is_background(self, boxes: np.ndarray, aspect: float, max_iou: float) -> np.ndarray:
@@ -75,8 +81,8 @@ class Sight:
 
 
 @dataclass(frozen=True)
-class Album:
-    """Stills, as an endless seeded supply of views."""
+class ViewSampler:
+    """An endless seeded supply of augmented views of some stills."""
 
     stills: Sequence[Still]
     min_height: float
@@ -84,7 +90,7 @@ class Album:
 
     def map(
         self,
-        work: Callable[[Sight], Result],
+        work: Callable[[PreparedView], Result],
         count: int,
         rng: np.random.Generator,
         progress: Progress,
@@ -101,12 +107,13 @@ class Album:
                     view = upside_down(view)
                 view = varied(view, own, SMALLEST * 1.2)
             least = max(min(SMALLEST, self.min_height), self.min_height * min(view.scale, 1))
-            return work(Sight(view, Pyramid.of(view.image, least), least, own))
+            return work(PreparedView(view, Pyramid.of(view.image, least), least, own))
 
         return thread_map(run, progress.over(range(count)), self.threads)
 
 
 def read_view(still: Still) -> View:
+    """A still's picture and boxes, shrunk if it is larger than its objects need."""
     image = read_image(still.path)
     objects, ignored = still.objects.astype(np.float32), still.ignored.astype(np.float32)
     scale = max(_LONGEST_SIDE / max(image.shape), _AMPLE_HEIGHT / float(objects[:, 3].min(initial=np.inf)))
@@ -123,14 +130,14 @@ def scan_objects(
     objects: np.ndarray,
     count: int,
     rng: np.random.Generator,
-) -> Samples:
+) -> WindowSamples:
     """For each object, `count` windows on the scan's own grids: the nearest, then others round it."""
     wanted = np.repeat(with_aspect(objects, window.aspect), count, axis=0)
     spread = np.tile(np.arange(count) > 0, len(objects))[:, None] * np.array([0.05, 0.07, 0, 0.12])
     grids = window.grids(moved(wanted, rng.normal(0, 1, wanted.shape) * spread))
     nothing = np.empty((0, 4), np.float32)
     if not levels or not len(objects):
-        return Samples(_blank(window, 0), nothing, nothing)
+        return WindowSamples(_blank(window, 0), nothing, nothing)
     left, top, cell, rows, columns = np.array(levels).T
     column = np.clip(
         np.rint((grids[:, :1] + (grids[:, 2:] - cell) * window.columns / 2 - left) / cell),
@@ -152,7 +159,7 @@ def scan_objects(
         here, level = best == index, levels[index]
         features[here] = windows_at(level.planes(pyramid), positions[here], window)
         boxes[here] = window.boxes(grids_at([level], [positions[here]]))
-    return Samples(features, boxes, wanted)
+    return WindowSamples(features, boxes, wanted)
 
 
 def scan_background(
@@ -206,7 +213,7 @@ def jittered(objects: np.ndarray, aspect: float, spread: float, rng: np.random.G
 
 def crop_objects(
     pyramid: Pyramid, window: Window, objects: np.ndarray, proposals: np.ndarray, rng: np.random.Generator
-) -> tuple[Samples, Samples]:
+) -> tuple[WindowSamples, WindowSamples]:
     """Crops that show each object well (one jittered, one proposed), and looser ones to fit boxes on."""
     overlaps = iou(with_aspect(objects, window.aspect), proposals)
     best = overlaps.argmax(axis=1) if overlaps.size else np.zeros(len(objects), int)
@@ -215,8 +222,8 @@ def crop_objects(
     targets = np.concatenate([objects, objects[matched]])
     loose = jittered(objects, window.aspect, 2.2, rng)
     return (
-        Samples(flat(crop_features(window, pyramid, boxes)), boxes, targets),
-        Samples(flat(crop_features(window, pyramid, loose)), loose, objects),
+        WindowSamples(flat(crop_features(window, pyramid, boxes)), boxes, targets),
+        WindowSamples(flat(crop_features(window, pyramid, loose)), loose, objects),
     )
 
 

@@ -21,9 +21,9 @@ from workbench.formats.stills import Still
 from workbench.training.cascade.boost import BoostSettings, as_columns, boost, feature_pairs
 from workbench.training.cascade.finish import finish
 from workbench.training.cascade.mining import (
-    Album,
-    Samples,
-    Sight,
+    PreparedView,
+    ViewSampler,
+    WindowSamples,
     crop_objects,
     hardest,
     scan_background,
@@ -63,120 +63,126 @@ def train(
         replace(still, objects=still.objects[(still.objects[:, 2:] >= FLOOR / 2).all(axis=1)])
         for still in stills
     ]
-    taught, held = split(stills)
-    sizes = np.concatenate([np.empty((0, 2)), *(still.objects[:, 2:] for still in taught)])
+    training, held = split(stills)
+    sizes = np.concatenate([np.empty((0, 2)), *(still.objects[:, 2:] for still in training)])
     if len(sizes) < MIN_OBJECTS or not any(len(still.objects) for still in held):
         raise WorkbenchError(
             f"training needs {MIN_OBJECTS} labelled objects or more, on {MIN_OBJECTS} stills or more"
         )
     aspect = round(usual_aspect(sizes), 2)
     least = float(np.clip(np.quantile(sizes[:, 1], 0.05), FLOOR, 44))
-    recipe, rng = recipe or Recipe.suiting(len(taught)), np.random.default_rng(seed)
-    album, held_out = Album(taught, least, threads), Album(held, least, threads)
+    recipe, rng = recipe or Recipe.suiting(len(training)), np.random.default_rng(seed)
+    sampler, held_out = ViewSampler(training, least, threads), ViewSampler(held, least, threads)
     scanning, verifying = Window.fitting(aspect, 59, 2), Window.for_verifying(aspect)
     proposer = train_proposer(
-        album, held_out, scanning, recipe, rng, progress.part(0, 0.2, "Training the scan")
+        sampler, held_out, scanning, recipe, rng, progress.part(0, 0.2, "Training the scan")
     )
     verifier = train_verifier(
-        album, proposer, verifying, recipe, rng, progress.part(0.2, 0.93, "Training the verifier")
+        sampler, proposer, verifying, recipe, rng, progress.part(0.2, 0.93, "Training the verifier")
     )
     card = Card(
         classes=(object_name,),
         settings={
             "seed": seed,
-            "stills": len(taught),
+            "stills": len(training),
             "objects": len(sizes),
             "recipe": json.loads(json.dumps(asdict(recipe))),
         },
     )
     return finish(
-        card, proposer, verifier, album, held_out, recipe.views, rng, progress.part(0.93, 1, "Validating")
+        card, proposer, verifier, sampler, held_out, recipe.views, rng, progress.part(0.93, 1, "Validating")
     )
 
 
 def train_proposer(
-    album: Album,
-    held_out: Album,
+    sampler: ViewSampler,
+    held_out: ViewSampler,
     window: Window,
     recipe: Recipe,
     rng: np.random.Generator,
     progress: Progress,
 ) -> Proposer:
+    """Boosts the scan's trees, in rounds of hard negative mining."""
     shape = plane_count(sharp=False, cues=False), window.rows, window.columns
-    objects: list[Samples] = []
+    objects: list[WindowSamples] = []
     background: list[np.ndarray] = []
     trees = None
 
-    def near_objects(sight: Sight, count: int = 3) -> Samples:
-        return scan_objects(sight.pyramid, sight.levels(window), window, sight.objects, count, sight.rng)
-
-    def mine(sight: Sight) -> tuple[Samples, np.ndarray]:
-        def is_background(boxes: np.ndarray) -> np.ndarray:
-            return sight.is_background(boxes, window.aspect, 0.3)
-
-        levels = sight.levels(window)
-        return near_objects(sight), scan_background(
-            sight.pyramid, levels, window, trees, is_background, 14, sight.rng
+    def near_objects(prepared: PreparedView, count: int = 3) -> WindowSamples:
+        return scan_objects(
+            prepared.pyramid, prepared.levels(window), window, prepared.objects, count, prepared.rng
         )
 
-    unseen = Samples.join(
+    def mine(prepared: PreparedView) -> tuple[WindowSamples, np.ndarray]:
+        def is_background(boxes: np.ndarray) -> np.ndarray:
+            return prepared.is_background(boxes, window.aspect, 0.3)
+
+        levels = prepared.levels(window)
+        return near_objects(prepared), scan_background(
+            prepared.pyramid, levels, window, trees, is_background, 14, prepared.rng
+        )
+
+    unseen = WindowSamples.join(
         list(
-            held_out.map(lambda sight: near_objects(sight, 6), recipe.views // 3, rng, progress.part(0, 0.1))
+            held_out.map(
+                lambda prepared: near_objects(prepared, 6), recipe.views // 3, rng, progress.part(0, 0.1)
+            )
         )
     )
     for number, count in enumerate(recipe.proposer_rounds):
         step = 0.9 / len(recipe.proposer_rounds)
         share = progress.part(0.1 + number * step, 0.1 + (number + 1) * step)
-        found, fooled = zip(*album.map(mine, recipe.views, rng, share.part(0, 0.8)), strict=True)
-        objects.append(Samples.join(found))
-        background.append(np.concatenate(fooled))
+        found, negatives = zip(*sampler.map(mine, recipe.views, rng, share.part(0, 0.8)), strict=True)
+        objects.append(WindowSamples.join(found))
+        background.append(np.concatenate(negatives))
         settings = BoostSettings(count, depth=2, rate=0.35, candidates=1536)
         centred = [part.features[::3] for part in objects]
-        trees = _boost(centred, background, shape, settings, rng, album.threads, share.part(0.8, 1))
+        trees = _boost(centred, background, shape, settings, rng, sampler.threads, share.part(0.8, 1))
         # An object is safe if any window near it gets through, so only its best one must.
         sums = trees.running_sums(trees.cells(unseen.features)).reshape(-1, 6, count)
         best = sums[np.arange(len(sums)), sums.mean(axis=2).argmax(axis=1)]
         trees = trees.keeping(best, recipe.proposer_loss)
     assert trees is not None
-    return Proposer(window, trees, Regression.fit(*Samples.join(objects), ridge=30))
+    return Proposer(window, trees, Regression.fit(*WindowSamples.join(objects), ridge=30))
 
 
 def train_verifier(
-    album: Album,
+    sampler: ViewSampler,
     proposer: Proposer,
     window: Window,
     recipe: Recipe,
     rng: np.random.Generator,
     progress: Progress,
 ) -> Verifier:
+    """Boosts the verifier's trees on the proposer's windows, in rounds of hard negative mining."""
     shape = plane_count(sharp=True, cues=False), window.rows, window.columns
     smooth = plane_count(sharp=False, cues=False) * window.rows * window.columns
     objects: list[np.ndarray] = []
-    fitting: list[Samples] = []
+    fitting: list[WindowSamples] = []
     background: list[np.ndarray] = []
     trees = None
 
-    def mine(sight: Sight) -> tuple[Samples, Samples, np.ndarray]:
-        proposals = sight.proposals(proposer)
-        clear = proposals[sight.is_background(proposals, window.aspect, 0.42)]
+    def mine(prepared: PreparedView) -> tuple[WindowSamples, WindowSamples, np.ndarray]:
+        proposals = prepared.proposals(proposer)
+        clear = proposals[prepared.is_background(proposals, window.aspect, 0.42)]
         if trees is None:
-            clear = clear[sight.rng.permutation(len(clear))[:8]]
-        features = flat(crop_features(window, sight.pyramid, clear))
+            clear = clear[prepared.rng.permutation(len(clear))[:8]]
+        features = flat(crop_features(window, prepared.pyramid, clear))
         if trees is not None:
-            features = features[hardest(trees.scores(features), np.ones(len(clear), bool), 8, sight.rng)]
-        return *crop_objects(sight.pyramid, window, sight.objects, proposals, sight.rng), features
+            features = features[hardest(trees.scores(features), np.ones(len(clear), bool), 8, prepared.rng)]
+        return *crop_objects(prepared.pyramid, window, prepared.objects, proposals, prepared.rng), features
 
     total = sum(recipe.verifier_rounds) + 600 * len(recipe.verifier_rounds)
     done = 0
     for count in recipe.verifier_rounds:
         mining = progress.part(done / total, (done + 600) / total)
         done += 600 + count
-        found, loose, fooled = zip(*album.map(mine, 3 * recipe.views, rng, mining), strict=True)
-        close, far = Samples.join(found), Samples.join(loose)
+        found, loose, negatives = zip(*sampler.map(mine, 3 * recipe.views, rng, mining), strict=True)
+        close, far = WindowSamples.join(found), WindowSamples.join(loose)
         objects.append(close.features)
         fitting += [part._replace(features=part.features[:, :smooth]) for part in (close, far)]
-        background.append(np.concatenate(fooled))
-        del found, loose, fooled
+        background.append(np.concatenate(negatives))
+        del found, loose, negatives
         settings = BoostSettings(
             count, depth=4, rate=min(0.3, 0.09 * (2048 / count) ** 0.5), sample=min(16000, 8 * count + 2000)
         )
@@ -186,11 +192,11 @@ def train_verifier(
             shape,
             settings,
             rng,
-            album.threads,
+            sampler.threads,
             progress.part((done - count) / total, done / total),
         )
     assert trees is not None
-    return Verifier(window, trees, Regression.fit(*Samples.join(fitting), ridge=60))
+    return Verifier(window, trees, Regression.fit(*WindowSamples.join(fitting), ridge=60))
 
 
 def _boost(
