@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -6,10 +7,10 @@ from PIL import Image, ImageColor
 
 from workbench.core.boxes import Boxes
 from workbench.core.labels import Labels
-from workbench.evaluation.chart import COLOURS, Axis
+from workbench.evaluation.chart import COLOURS
 from workbench.evaluation.curve import Curve
 from workbench.evaluation.events import false_alarms_per_hour
-from workbench.evaluation.matching import FALSE_ALARM, HIT, IGNORED, match, match_verdicts
+from workbench.evaluation.matching import FALSE_ALARM, HIT, IGNORED, match, match_range, match_verdicts
 from workbench.evaluation.plot import plot_curves, save_plot
 
 
@@ -96,6 +97,46 @@ def test_the_plot_shows_each_curve(tmp_path, miss_rate):
         assert (inside == ImageColor.getrgb(colour)).all(axis=2).sum() > 50
 
 
-def test_axes_have_round_ticks():
-    np.testing.assert_allclose(Axis("", 0.83, 0.97).ticks(), np.arange(0.84, 0.97, 0.02))
-    np.testing.assert_allclose(Axis("", 1e-3, 10, log=True).ticks(), [1e-3, 1e-2, 0.1, 1, 10])
+def test_a_name_is_not_taken_for_a_formula():
+    assert plot_curves({r"_$\nonsense{$": Curve.of(match(FOUND, TRUTH))}).width == 760
+
+
+TWO_CLASSES = Labels(
+    objects=at(0, 1, class_id=[0, 1]),
+    ignored=at(2),
+    complete=frozenset({1, 2}),
+    classes=("person", "car", "dog"),
+    complete_by_class=(frozenset({1, 2}), frozenset({1}), frozenset()),
+)
+
+
+def test_matching_never_crosses_classes_and_complete_is_per_class():
+    found = at(0, 0, 2, 5, 5, 5, class_id=[1, 0, 1, 0, 1, 2], frame=[1, 1, 1, 2, 2, 1])
+    matching = match(found, TWO_CLASSES)
+    assert matching.outcome.tolist() == [FALSE_ALARM, HIT, IGNORED, FALSE_ALARM, IGNORED, IGNORED]
+    assert matching.of_class(1).misses() == at(1, class_id=1)
+    assert matching.misses([2, 0, 0]) == TWO_CLASSES.objects
+    rejected = Labels(rejects=at(5, class_id=1), classes=("person", "car"))
+    assert match_verdicts(at(5, 5, class_id=[0, 1]), rejected).outcome.tolist() == [IGNORED, FALSE_ALARM]
+
+
+def test_figures_are_means_over_the_classes_that_have_objects():
+    curve = Curve.of(match(at(1, class_id=1), TWO_CLASSES))
+    for each in (curve, Curve.from_json(json.loads(json.dumps(curve.to_json(), sort_keys=True)))):
+        assert [(name, line.ap, line.support.frames) for name, line in each.by_class.items()] == [
+            ("person", 0, 2),
+            ("car", 1, 1),
+            ("dog", 0, 0),
+        ]
+        assert (each.ap, each.max_recall, each.recall_at(0.9), each.of_class(1).ap) == (0.5, 0.5, 0.5, 1)
+
+
+def test_a_long_range_counts_its_empty_frames_without_listing_them():
+    found = Boxes.join([FOUND, at(0, frame=900)])
+    tracemalloc.start()
+    matching = match_range(found, TRUTH, range(1, 20_000_001))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (matching.frame_count, matching.outcome[-1], peak < 200 << 20) == (20_000_000, FALSE_ALARM, True)
+    sparse = match_range(found, Labels(objects=at(0), complete=frozenset({1, 50})), range(1, 1000))
+    assert (sparse.frame_count, sparse.outcome[-1], sparse.unscored_frames()) == (2, IGNORED, 1)

@@ -1,5 +1,7 @@
 """Our figures against pycocotools, trackeval and a plain statement of the pedestrian protocol."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from pycocotools.coco import COCO
@@ -36,30 +38,38 @@ def crowd(seed):
 
 
 def coco_rows(boxes, **more):
+    columns = zip(
+        boxes.frame.tolist(), boxes.class_id.tolist(), boxes.xywh.tolist(), boxes.score, strict=True
+    )
     return [
-        {"image_id": int(frame), "category_id": 1, "bbox": box, "area": 1, "score": float(score)} | more
-        for frame, box, score in zip(boxes.frame, boxes.xywh.tolist(), boxes.score, strict=True)
+        {"image_id": frame, "category_id": kind, "bbox": box, "area": 1, "score": float(score)} | more
+        for frame, kind, box, score in columns
     ]
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_plain_ap_is_that_of_pycocotools(seed):
+@pytest.mark.parametrize("classes", [1, 3])
+@pytest.mark.parametrize("seed", range(6))
+def test_plain_ap_is_that_of_pycocotools(seed, classes):
     found, labels = crowd(seed)
-    rows = coco_rows(labels.objects, iscrowd=0) + coco_rows(labels.ignored, iscrowd=1)
+    found = found.with_columns(class_id=found.track % 8 % classes + (np.arange(200) < 30) * (classes > 1))
+    labels = replace(labels, objects=labels.objects.with_columns(class_id=labels.objects.track % classes))
+    rows = coco_rows(labels.objects, iscrowd=0)
+    for kind in range(classes):
+        rows += coco_rows(labels.ignored, iscrowd=1, category_id=kind)
     truth = COCO()
     truth.dataset = {
         "info": {},
         "images": [{"id": frame} for frame in FRAMES],
-        "categories": [{"id": 1}],
+        "categories": [{"id": kind} for kind in range(classes)],
         "annotations": [row | {"id": number} for number, row in enumerate(rows, 1)],
     }
     truth.createIndex()
     reference = COCOeval(truth, truth.loadRes(coco_rows(found)), "bbox")
     reference.evaluate()
     reference.accumulate()
-    assert Curve.of(match(found, labels)).ap == pytest.approx(
-        reference.eval["precision"][0, :, 0, 0, -1].mean()
-    )
+    curve, expected = Curve.of(match(found, labels)), reference.eval["precision"][0, :, :, 0, -1].mean(axis=0)
+    assert [curve.of_class(kind).ap for kind in range(classes)] == pytest.approx(expected)
+    assert curve.ap == pytest.approx(expected.mean())
 
 
 @pytest.mark.parametrize("seed", range(4))

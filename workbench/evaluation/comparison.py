@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from workbench.core.boxes import Boxes
 from workbench.core.labels import Labels
-from workbench.core.pairs import touches
+from workbench.core.pairs import overlapping
 from workbench.evaluation.curve import Curve
 from workbench.evaluation.matching import (
     IGNORED,
@@ -23,6 +24,8 @@ from workbench.evaluation.matching import (
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
+    """The curves of the base and of the adapted detector, on the same labels."""
+
     before: Curve
     after: Curve
     on_checks: bool  # only then is the gain one to report
@@ -31,11 +34,17 @@ class Comparison:
     def of(
         cls, before: Boxes, after: Boxes, labels: Labels, on_checks: bool, protocol: Protocol = PLAIN
     ) -> Comparison:
+        """Scores both sets of candidates."""
         old, new = (Curve.of(match_verdicts(boxes, labels, protocol)) for boxes in (before, after))
         return cls(old, new, on_checks)
 
+    def of_class(self, class_id: int) -> Comparison:
+        """The two curves of one class."""
+        return replace(self, before=self.before.of_class(class_id), after=self.after.of_class(class_id))
+
     @property
     def basis(self) -> str:
+        """Which labels were used, as a sentence."""
         if self.on_checks:
             return "Scored on random check frames, which neither the learner nor the guard saw."
         return (
@@ -44,7 +53,7 @@ class Comparison:
         )
 
     def unchanged(self) -> Comparison:
-        """For when the base is kept."""
+        """The base against itself, for when it is kept."""
         return replace(self, after=self.before)
 
 
@@ -61,6 +70,8 @@ def base_curve(detections: Boxes, labels: Labels) -> Matching | None:
 
 @dataclass(frozen=True)
 class Changes:
+    """The boxes in which two detectors differ at their thresholds."""
+
     removed: Boxes  # false alarms that are gone
     added: Boxes  # new false alarms
     gained: Boxes  # objects that were missed and are now found
@@ -70,7 +81,7 @@ class Changes:
 
 
 def changes(
-    before: Boxes, after: Boxes, before_threshold: float, after_threshold: float, labels: Labels
+    before: Boxes, after: Boxes, before_threshold: ArrayLike, after_threshold: ArrayLike, labels: Labels
 ) -> Changes:
     """What differs at the operating points. Both sets of boxes must cover the same frames."""
     old, new = (
@@ -87,7 +98,11 @@ def changes(
 def _only_in(one: Matching, other: Matching, labels: Labels) -> tuple[Boxes, Boxes]:
     """The false alarms, and the unjudged boxes, that `other` has nothing like."""
     alarms, unjudged = one.false_alarms(), one.detections[one.outcome == IGNORED]
-    unjudged = unjudged[~touches(unjudged, other.detections, MIN_OVERLAP)]
-    return alarms[~touches(alarms, other.false_alarms(), MIN_OVERLAP)], unjudged[
-        ~excused(unjudged, labels, PLAIN)
-    ]
+    unjudged = _without_twin(unjudged, other.detections)
+    return _without_twin(alarms, other.false_alarms()), unjudged[~excused(unjudged, labels, PLAIN)]
+
+
+def _without_twin(boxes: Boxes, others: Boxes) -> Boxes:
+    """The boxes that overlap none of `others` of their own class."""
+    mine, theirs, _ = overlapping(boxes, others, MIN_OVERLAP)
+    return boxes[~np.isin(np.arange(len(boxes)), mine[boxes.class_id[mine] == others.class_id[theirs]])]

@@ -7,13 +7,22 @@ import numpy as np
 from workbench.core.boxes import NONE, Boxes, group_rows
 from workbench.core.labels import Labels
 from workbench.core.overlap import iou
-from workbench.evaluation.matching import MIN_OVERLAP, PLAIN, Protocol, excused, in_regions
+from workbench.evaluation.matching import (
+    MIN_OVERLAP,
+    PLAIN,
+    Protocol,
+    excused,
+    in_regions,
+    on_complete_frames,
+)
 
 # Larger than any sum of overlaps that another assignment could gain.
 _CONTINUITY = 1000.0
 
 
 class ClearMot(NamedTuple):
+    """The counts of boxes, and of identity switches, that MOTA is made from."""
+
     hits: int
     misses: int
     false_alarms: int
@@ -21,6 +30,7 @@ class ClearMot(NamedTuple):
 
     @property
     def mota(self) -> float:
+        """One minus the errors for each object."""
         return (self.hits - self.false_alarms - self.switches) / max(self.hits + self.misses, 1)
 
 
@@ -28,7 +38,7 @@ def clear_mot(tracks: Boxes, labels: Labels, protocol: Protocol = PLAIN) -> Clea
     """Scores the frames that are labelled in full. `labels.objects.track` holds the true identities."""
     from scipy.optimize import linear_sum_assignment  # slow to import
 
-    tracks, objects = tracks.on(labels.complete), labels.objects.on(labels.complete)
+    tracks, objects = on_complete_frames(tracks, labels), on_complete_frames(labels.objects, labels)
     objects = objects[~in_regions(objects, labels)]
     found, true = protocol.shaped(tracks.xywh), protocol.shaped(objects.xywh)
     found_id, true_id = _identities(tracks), _identities(objects)
@@ -40,6 +50,7 @@ def clear_mot(tracks: Boxes, labels: Labels, protocol: Protocol = PLAIN) -> Clea
         if (here := found_rows.get(frame)) is None:
             continue
         overlaps, who = iou(true[there], found[here]), true_id[there]
+        overlaps *= objects.class_id[there, None] == tracks.class_id[here]
         continued = (last_partner[who, None] == found_id[here]) & (last_step[who, None] == step - 1)
         gain = np.where(overlaps >= MIN_OVERLAP - 1e-12, overlaps + _CONTINUITY * continued, 0)
         rows, columns = linear_sum_assignment(gain, maximize=True)

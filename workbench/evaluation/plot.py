@@ -12,9 +12,14 @@ from workbench.evaluation.curve import Curve
 
 
 def plot_curves(curves: Mapping[str, Curve], title: str = "", miss_rate: bool = False) -> Image.Image:
-    """One or more curves on the same evidence, which is stated under them."""
+    """One or more curves on the same evidence, which is stated under them. Each class has its line."""
     support = next(iter(curves.values())).support
-    lines = {name: curve.thinned(600) for name, curve in curves.items()}
+    lines = {
+        f"{name}, {class_name}" if class_name else name: line.thinned(600)
+        for name, curve in curves.items()
+        for class_name, line in (curve.by_class or {"": curve}).items()
+        if line.support.objects or line is curve or not support.objects
+    }
     if miss_rate:
         series = {
             f"{name}: log average {line.log_average_miss_rate:.1%}": (
@@ -31,5 +36,6 @@ def plot_curves(curves: Mapping[str, Curve], title: str = "", miss_rate: bool = 
 
 
 def save_plot(image: Image.Image, path: str | PathLike[str]) -> None:
+    """Writes a PNG, whole or not at all."""
     with replacing(Path(path)) as draft:
         image.save(draft, "PNG", optimize=True)
