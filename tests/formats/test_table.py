@@ -86,7 +86,9 @@ def test_every_class_is_converted_where_the_format_allows(tmp_path):
     source = saved(tmp_path / "a.xml", CVAT)
     convert(source, tmp_path / "b.json")
     assert len(read_truth(tmp_path / "b.json", "car").objects) == 1
-    assert any("1 box other than Person left out" in note for note in convert(source, tmp_path / "b.txt"))
+    convert(source, tmp_path / "b.txt")
+    assert (tmp_path / "labels.txt").read_text() == "car\nPerson\n"
+    assert read_truth(tmp_path / "b.txt", ["person", "car"]).objects.class_id.tolist() == [0, 0, 0, 0, 0, 1]
 
 
 def test_what_labels_lose_is_said(tmp_path):

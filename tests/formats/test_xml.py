@@ -27,10 +27,13 @@ def test_a_rotated_box_becomes_the_box_round_it(tmp_path):
     assert rows(read_truth(saved(tmp_path / "a.xml", CVAT), "car").objects) == [(36, 1, 10, -10, 20, 40)]
 
 
-def test_labels_for_another_picture_size_are_pointed_out(tmp_path):
-    notes = []
-    read_truth(saved(tmp_path / "a.xml", CVAT), footage=Footage((400, 100)), notify=notes.append)
-    assert any("200×100, but the footage is 400×100" in note for note in notes)
+def test_labels_for_another_picture_size_are_scaled_if_the_shape_is_the_same(tmp_path):
+    path, notes = saved(tmp_path / "a.xml", CVAT), []
+    truth = read_truth(path, footage=Footage((400, 200)), notify=notes.append)
+    assert rows(truth.objects)[0] == (11, 0, 0, 20, 40, 80)
+    assert any("200×100, not 400×200" in note for note in notes)
+    with pytest.raises(WorkbenchError, match="200×100, not 400×100, so they were cropped"):
+        read_truth(path, footage=Footage((400, 100)))
 
 
 def test_cvat_for_images(tmp_path):

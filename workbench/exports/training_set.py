@@ -31,7 +31,7 @@ def export_training_set(
     object_name: str = "person",
     progress: Progress = SILENT,
 ) -> list[str]:
-    """Returns notes for the user.
+    """Writes the pictures and their labels, of every class, and returns notes for the user.
 
     A trainer takes all that has no box for background. So on a frame that is not labelled in full, only
     the confirmed objects and the false alarms (the hard negatives) are shown, and the rest is grey.
@@ -41,9 +41,11 @@ def export_training_set(
     frames = sorted(labels.complete.union(labels.objects.frame.tolist(), labels.rejects.frame.tolist()))
     if not frames:
         raise WorkbenchError(f"{folder}: there are no reviewed frames to export yet")
-    partial = set(frames) - labels.complete
-    labels = replace(labels.on(frames), complete=frozenset(frames))
-    annotations = from_labels(labels, object_name)
+    labels = labels.on(frames)
+    judged_so_far = from_labels(labels, object_name)
+    partial = set(frames) - judged_so_far.complete
+    annotations = from_labels(replace(labels, complete=frozenset(frames), complete_by_class=()), object_name)
+    annotations = replace(annotations, classes=judged_so_far.classes)
     ignored = dict(annotations.boxes[annotations.ignored].by_frame()) if format == "yolo" else {}
     objects, rejects = dict(labels.objects.by_frame()), dict(labels.rejects.by_frame())
     names, pictures, notes = _file_names(video, frames), {}, list[str]()
@@ -66,12 +68,12 @@ def export_training_set(
             annotations, pictures=pictures, boxes=annotations.boxes.with_columns(track=NONE)
         )
         if format == "coco":
-            coco.write(draft / "labels.json", annotations)
+            coco.write(draft / "labels.json", fit(annotations, FORMATS["coco"].holds, "COCO", notes.append))
         else:
             yolo.write(
                 draft, fit(annotations[~annotations.ignored], FORMATS["yolo"].holds, "YOLO", notes.append)
             )
-            _split(draft, list(names.values()), object_name)
+            _split(draft, list(names.values()), annotations.class_list())
 
     summary = f"{counted(len(frames), 'picture')}, with {counted(len(labels.objects), 'object')}"
     notes.insert(0, f"{summary} and {counted(len(labels.rejects), 'hard negative')}")
@@ -101,10 +103,10 @@ def _mark(mask: np.ndarray, boxes: Boxes, value: bool, margin: float = 0.0) -> N
         mask[top:bottom, left:right] = value
 
 
-def _split(folder: Path, names: list[str], object_name: str) -> None:
+def _split(folder: Path, names: list[str], classes: list[str]) -> None:
     """By time: neighbouring frames on both sides of a split would flatter the validation score."""
     if held_out := int(len(names) * _VALIDATION_SHARE):
         for part, members in (("train", names[:-held_out]), ("val", names[-held_out:])):
             lines = "".join(f"./images/{name}\n" for name in members)
             (folder / f"{part}.txt").write_text(lines, "utf-8", "surrogateescape")
-        yolo.describe(folder, {0: object_name}, train="train.txt", val="val.txt")
+        yolo.describe(folder, dict(enumerate(classes)), train="train.txt", val="val.txt")

@@ -16,10 +16,11 @@ from workbench.core.words import counted
 MAX_BOXES = 10_000_000
 MAX_FRAME = 20_000_000
 MAX_COORDINATE = 1_000_000
-ANY_CLASS = -1  # an ignored box that holds for every class
-_PERSON_NAMES = {"person", "pedestrian", "people", "persons", "pedestrians", "human"}
+ANY_CLASS = -1  # an ignored box that holds for every class, or a box whose class the file does not give
 
 Notify = Callable[[str], None]
+# Where the names of the classes come from: COCO's table of ids, an ordered list, each box, or a convention.
+Naming = Literal["ids", "list", "boxes", "assumed"]
 
 
 class BadLabels(Exception):
@@ -27,6 +28,8 @@ class BadLabels(Exception):
 
 
 class Picture(NamedTuple):
+    """A picture that a label file names, with its width and height."""
+
     name: str
     size: tuple[int, int] | None = None
     id: int | str | None = None  # COCO's
@@ -43,9 +46,11 @@ class Footage:
 
     @classmethod
     def of(cls, video: Any) -> Self:
+        """From a `Video`."""
         return cls(video.size, video.image_files, video.frame_size)
 
     def picture(self, frame: int) -> Picture:
+        """The name and size of a frame."""
         if self.files and not 1 <= frame <= len(self.files):
             raise BadLabels(f"has a label on frame {frame}, but there are only {len(self.files)} pictures")
         name = self.files[frame - 1].name if self.files else frame_name(frame)
@@ -53,116 +58,108 @@ class Footage:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """What the caller knows that the file may not say."""
 
     notify: Notify
     meaning: Literal["truth", "detections", "boxes"] | None = None  # of MOT's column 7; None: as it looks
     footage: Footage | None = None
     first_frame: int | None = None  # the number that the file gives the first frame; None: as it looks
-    pictures: Mapping[int, Picture] = field(default_factory=dict)  # by frame, from a companion file
-    classes: Mapping[int, str] = field(default_factory=dict)  # likewise
+    wanted: tuple[str, ...] = ()  # the classes that will be picked
+    truth: Annotations | None = None  # what these detections are for: it knows their pictures and classes
 
 
 @dataclass(frozen=True)
 class Annotations:
-    boxes: Boxes
+    """The boxes, classes, reviewed frames and pictures of one label file."""
+
+    boxes: Boxes  # whose `class_id` is unused
     ignored: np.ndarray  # (n,) bool
-    kind: np.ndarray  # (n,) a key of `classes`, or ANY_CLASS
+    class_key: np.ndarray  # (n,) a key of `classes`, or ANY_CLASS
     classes: Mapping[int, str]  # by the file's own numbers
     complete: frozenset[int] = frozenset()  # frames that are labelled in full, the empty ones too
     scored: bool = False  # detections, not labels
-    pictures: Mapping[int, Picture] = field(default_factory=dict)
+    pictures: Mapping[int, Picture] = field(default_factory=dict)  # by frame
+    naming: Naming = "list"
 
     def __getitem__(self, rows: np.ndarray) -> Annotations:
-        return replace(self, boxes=self.boxes[rows], ignored=self.ignored[rows], kind=self.kind[rows])
+        return replace(
+            self, boxes=self.boxes[rows], ignored=self.ignored[rows], class_key=self.class_key[rows]
+        )
 
     def frames(self) -> list[int]:
+        """Those that are reviewed or have a box, in order."""
         return sorted(self.complete.union(np.unique(self.boxes.frame).tolist()))
 
     def picture(self, frame: int) -> Picture:
+        """The picture that the file names for a frame, or else one that is named after the frame."""
         return self.pictures.get(frame) or Picture(frame_name(frame))
 
-    def class_of(self, row: int) -> int:
-        return int(self.kind[row]) if self.kind[row] != ANY_CLASS else next(iter(self.classes))
+    def key_of(self, row: int) -> int:
+        """The key to write a box under. One of no class gets the first."""
+        return int(self.class_key[row]) if self.class_key[row] != ANY_CLASS else next(iter(self.classes))
 
-    def of_class(self, wanted: str | None) -> Annotations:
-        """One class, by name or number; several, joined by commas, count as one. The default is person."""
-        keys = self._keys_named(wanted) if wanted else self._default_keys()
-        kept = self[np.isin(self.kind, [*keys, ANY_CLASS])]
-        name = self.classes[keys[0]] if keys else wanted or "person"
-        name = wanted if wanted and len(keys) > 1 else name
-        return replace(kept, kind=np.zeros(len(kept.boxes), int), classes={0: name})
+    def keys_in_use(self) -> list[int]:
+        """Those of the classes that have a box."""
+        return np.setdiff1d(self.class_key, [ANY_CLASS]).tolist()
 
-    def _default_keys(self) -> list[int]:
-        people = [key for key, name in self.classes.items() if name.strip().casefold() in _PERSON_NAMES]
-        used = [key for key in np.unique(self.kind).tolist() if key != ANY_CLASS]
-        if not people and len(used) > 1:
-            raise BadLabels(f"has several classes ({self._listed()}); choose one with --class")
-        return people or used
+    def class_list(self) -> list[str]:
+        """The names in the order that a model trained on this file numbers them. Empty if that is unknown."""
+        known = self.naming in ("ids", "list") or (self.naming == "boxes" and len(self.classes) == 1)
+        return [name for _, name in sorted(self.classes.items())] if known else []
 
-    def _keys_named(self, wanted: str) -> list[int]:
-        if not self.classes:
-            return []
-        keys = self._keys_matching(wanted)
-        for part in [] if keys else wanted.split(","):
-            if not (matching := self._keys_matching(part)):
-                raise BadLabels(f"has no class {part!r}; its classes are {self._listed()}")
-            keys += matching
-        return keys
-
-    def _keys_matching(self, wanted: str) -> list[int]:
-        wanted = wanted.strip().casefold()
-        names = {key: name.strip().casefold() for key, name in self.classes.items()}
-        return (
-            [key for key, name in names.items() if name == wanted]
-            or [key for key in names if str(key) == wanted]
-            or [key for key, name in names.items() if {name, wanted} <= _PERSON_NAMES]
+    @property
+    def is_unnamed(self) -> bool:
+        """Whether the file holds one class, under the first number, and does not say what it is."""
+        return self.naming == "assumed" and [self.classes[key] for key in self.keys_in_use()] in (
+            [],
+            ["person"],
         )
-
-    def _listed(self) -> str:
-        return ", ".join(list(self.classes.values())[:12]) + (", …" if len(self.classes) > 12 else "")
 
 
 def build(
-    reading: Reading,
+    options: ReadOptions,
     frame: ArrayLike,
     xywh: ArrayLike,
     *,
     score: ArrayLike = 1.0,
     track: ArrayLike = NONE,
     ignored: ArrayLike = False,
-    kind: ArrayLike = ANY_CLASS,
+    class_key: ArrayLike = ANY_CLASS,
     classes: Mapping[int, str] | None = None,
     complete: ArrayLike = (),
     scored: bool = False,
     pictures: Mapping[int, Picture] | None = None,
+    naming: Naming = "list",
 ) -> Annotations:
     """Checks what a reader found. Boxes over the picture's edge stay as they are; those of no area go."""
     corners = np.asarray(xywh, float).reshape(-1, 4)
     count = len(corners)
     if count > MAX_BOXES:
         raise BadLabels(f"is over the limit of {MAX_BOXES:,} boxes")
-    frames, scores, tracks, kinds = (np.full(count, each, float) for each in (frame, score, track, kind))
+    frames, scores, tracks, class_keys = (
+        np.full(count, each, float) for each in (frame, score, track, class_key)
+    )
     reviewed = np.asarray(complete, float)
     _check("frame", np.concatenate([frames, reviewed]), 1, MAX_FRAME, whole=True)
     _check("coordinate", corners, -MAX_COORDINATE, MAX_COORDINATE)
     _check("score", scores, -1e38, 1e38)
     _check("track id", tracks, -(2**31), 2**31 - 1, whole=True)
-    _check("class", kinds, ANY_CLASS, 2**31 - 1, whole=True)
+    _check("class", class_keys, ANY_CLASS, 2**31 - 1, whole=True)
     found = Annotations(
         Boxes.of(corners, frames, scores, np.maximum(tracks, NONE)),
         np.full(count, ignored, bool),
-        kinds.astype(int),
-        {int(key): str(int(key)) for key in np.unique(kinds) if key != ANY_CLASS} | dict(classes or {}),
+        class_keys.astype(int),
+        {int(key): str(int(key)) for key in np.unique(class_keys) if key != ANY_CLASS} | dict(classes or {}),
         frozenset(reviewed.astype(int).tolist()),
         scored,
         pictures or {},
+        naming,
     )
     has_area = found.boxes.xywh[:, 2:].min(axis=1) > 0
     if has_area.all():
         return found
-    reading.notify(f"left out {counted(count - has_area.sum(), 'box')} of no area")
+    options.notify(f"left out {counted(count - has_area.sum(), 'box')} of no area")
     return found[has_area]
 
 

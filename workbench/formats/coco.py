@@ -5,15 +5,24 @@ from pathlib import Path
 from typing import Any
 
 from workbench.core.boxes import NONE
-from workbench.formats.annotations import ANY_CLASS, Annotations, BadLabels, Picture, Reading, shortest
+from workbench.formats.annotations import (
+    ANY_CLASS,
+    Annotations,
+    BadLabels,
+    Naming,
+    Picture,
+    ReadOptions,
+    shortest,
+)
+from workbench.formats.classes import names_by_place
 from workbench.formats.numbering import frames_of, shift_to_one, stem
-from workbench.formats.rows import Rows
+from workbench.formats.rows import BoxCollector
 from workbench.formats.text import is_set, number, read_json, whole_number
 
-_PERSON = 1  # in COCO's own categories, which a list of results does not name
+_COCO_IDS = [key for key in range(1, 91) if key not in (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)]
 
 
-def read(path: Path, reading: Reading) -> Annotations:
+def read(path: Path, options: ReadOptions) -> Annotations:
     document = read_json(path)
     is_results = isinstance(document, list)
     if not is_results and not (isinstance(document, dict) and {"images", "annotations"} & document.keys()):
@@ -25,28 +34,50 @@ def read(path: Path, reading: Reading) -> Annotations:
         ids = [picture.id or 0 for picture in pictures]
         if len(set(ids)) < len(ids):
             raise BadLabels("gives two images the same id")
-        frames = frames_of([picture.name for picture in pictures], reading, ids)
+        frames = frames_of([picture.name for picture in pictures], options, ids)
     else:
         ids = list(dict.fromkeys(_id(entry.get("image_id")) for entry in entries))
-        frames = _frames_of_results(ids, reading)
+        frames = _frames_of_results(ids, options)
     places = {image_id: place for place, image_id in enumerate(ids)}
 
-    rows = Rows()
+    rows = BoxCollector()
     for category in _records(parts, "categories"):
         key = whole_number(category.get("id"), "a category's id")
         rows.classes[key] = str(category.get("name", key))
+    rows.naming = "ids"
     for entry in entries:
         image_id = _id(entry.get("image_id"))
         if image_id not in places:
             raise BadLabels(f"has a box on image {image_id!r}, which it does not list")
         _add(rows, places[image_id], entry)
     if not rows.classes:
-        used = {entry.get("category_id") for entry in entries}
-        rows.classes = dict(reading.classes) or {key: "person" for key in (0, _PERSON) if key in used}
-        if len(rows.classes) == 2 and not reading.classes:  # counted from 0, so 1 is a bicycle
-            del rows.classes[_PERSON]
+        rows.classes, rows.naming = _classes_of_results(entries, options)
     complete = [frame for frame, image in zip(frames, images, strict=False) if image.get("complete", True)]
-    return rows.finish(reading, complete, dict(zip(frames, pictures, strict=False)), frames)
+    return rows.finish(options, complete, dict(zip(frames, pictures, strict=False)), frames)
+
+
+def _classes_of_results(entries: list[dict[str, Any]], options: ReadOptions) -> tuple[dict[int, str], Naming]:
+    """A list of results only numbers its categories, and tools count them from 0 or from 1."""
+    stated = {
+        whole_number(entry["category_id"], "a category_id"): entry.get("category_name")
+        for entry in entries
+        if entry.get("category_id") is not None
+    }
+    if stated and all(isinstance(name, str) for name in stated.values()):
+        return {key: str(name) for key, name in stated.items()}, "ids"
+    used, truth, first = stated.keys(), options.truth, int(0 not in stated)
+    if truth and truth.naming == "ids" and used <= truth.classes.keys():
+        return dict(truth.classes), "ids"
+    listed = truth.class_list() if truth else []
+    if listed[79:] == ["toothbrush"] and first and used <= set(_COCO_IDS):  # COCO's own 80 classes
+        return dict(zip(_COCO_IDS, listed, strict=True)), "ids"
+    if names := names_by_place(used, first, options):
+        if first and 1 < len(names) not in used:
+            options.notify("does not name its categories, which are taken to count from 1")
+        return names, "list"
+    if truth and truth.naming == "ids" and used & truth.classes.keys():
+        return dict(truth.classes), "ids"
+    return {first: "person"} if first in used else {}, "assumed"
 
 
 def _records(parts: dict[str, Any], name: str) -> list[dict[str, Any]]:
@@ -69,24 +100,25 @@ def _picture(image: dict[str, Any]) -> Picture:
     return Picture(str(image.get("file_name") or image_id), size, image_id)
 
 
-def _frames_of_results(ids: list[int | str], reading: Reading) -> list[int]:
-    known: dict[object, int] = {stem(picture.name): frame for frame, picture in reading.pictures.items()}
-    known |= {picture.id: frame for frame, picture in reading.pictures.items()}
+def _frames_of_results(ids: list[int | str], options: ReadOptions) -> list[int]:
+    pictures = options.truth.pictures if options.truth else {}
+    known: dict[object, int] = {stem(picture.name): frame for frame, picture in pictures.items()}
+    known |= {picture.id: frame for frame, picture in pictures.items()}
     if all(image_id in known for image_id in ids):
         return [known[image_id] for image_id in ids]
     numbers = [image_id for image_id in ids if isinstance(image_id, int) and abs(image_id) < 2**53]
     if len(numbers) < len(ids):
-        return frames_of(list(map(str, ids)), reading)
+        return frames_of(list(map(str, ids)), options)
     listed = {image_id: frame for image_id, frame in known.items() if isinstance(image_id, int)}
     shifts = {frame - image_id for image_id, frame in listed.items()}
     if len(shifts) > 1:
         stray = next(image_id for image_id in numbers if image_id not in listed)
         raise BadLabels(f"has a box on image {stray}, which the truth does not list")
-    shift = shifts.pop() if shifts else shift_to_one(numbers, reading)
+    shift = shifts.pop() if shifts else shift_to_one(numbers, options)
     return [image_id + shift for image_id in numbers]
 
 
-def _add(rows: Rows, place: int, entry: dict[str, Any]) -> None:
+def _add(rows: BoxCollector, place: int, entry: dict[str, Any]) -> None:
     box = entry.get("bbox")
     if not isinstance(box, list) or len(box) != 4:
         raise BadLabels(
@@ -94,11 +126,11 @@ def _add(rows: Rows, place: int, entry: dict[str, Any]) -> None:
         )
     extra = entry.get("attributes")  # where CVAT puts them
     fields = (extra if isinstance(extra, dict) else {}) | entry
-    kind, track, score = fields.get("category_id"), fields.get("track_id"), fields.get("score")
+    class_key, track, score = fields.get("category_id"), fields.get("track_id"), fields.get("score")
     rows.add(
         place,
         [number(value, "part of a bbox") for value in box],
-        ANY_CLASS if kind is None else whole_number(kind, "a category_id"),
+        ANY_CLASS if class_key is None else whole_number(class_key, "a category_id"),
         NONE if track is None else whole_number(track, "a track_id"),
         any(is_set(fields[flag]) for flag in ("iscrowd", "ignore", "ignored") if flag in fields),
         None if score is None else number(score, "a score"),
@@ -117,9 +149,9 @@ def write(path: Path, annotations: Annotations) -> None:
     entries = []
     for row, (frame, track) in enumerate(zip(boxes.frame.tolist(), boxes.track.tolist(), strict=True)):
         box = corners[row]
-        entry = {"image_id": frame, "category_id": annotations.class_of(row) + shift, "bbox": box}
+        entry = {"image_id": frame, "category_id": annotations.key_of(row) + shift, "bbox": box}
         if annotations.scored:
-            entry["score"] = scores[row]
+            entry |= {"score": scores[row], "category_name": annotations.classes[annotations.key_of(row)]}
         else:
             area = round(box[2] * box[3], 2)
             entry |= {

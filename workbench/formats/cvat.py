@@ -10,9 +10,9 @@ import numpy as np
 
 from workbench.core.boxes import NONE
 from workbench.core.words import counted
-from workbench.formats.annotations import Annotations, BadLabels, Picture, Reading, frame_name, shortest
+from workbench.formats.annotations import Annotations, BadLabels, Picture, ReadOptions, frame_name, shortest
 from workbench.formats.numbering import frames_of
-from workbench.formats.rows import Rows
+from workbench.formats.rows import BoxCollector
 from workbench.formats.text import add_element, is_set, number, whole_number, write_xml, xml_parts, xml_safe
 
 MAX_IMPLIED = 2_000_000  # frames in a task, and boxes between keyframes: a small file can ask for any number
@@ -26,8 +26,8 @@ class _Task:
     reviewed: list[int] | None = None  # our own addition; CVAT takes every frame of a task as labelled
 
 
-def read(path: Path, reading: Reading) -> Annotations:
-    rows, task, other_shapes, implied = Rows(), _Task(), 0, 0
+def read(path: Path, options: ReadOptions) -> Annotations:
+    rows, task, other_shapes, implied = BoxCollector(), _Task(), 0, 0
     pictures: list[Picture] = []
     has_tracks = False
     for part in xml_parts(path):
@@ -45,26 +45,27 @@ def read(path: Path, reading: Reading) -> Annotations:
             place = whole_number(part.get("id", len(pictures)), "an image's id")
             pictures.append(Picture(part.get("name", ""), (next(size), next(size)), place + 1))
     if other_shapes:
-        reading.notify(f"left out {counted(other_shapes, 'shape')} other than boxes")
+        options.notify(f"left out {counted(other_shapes, 'shape')} other than boxes")
     if pictures:
         if has_tracks:
             raise BadLabels("mixes CVAT's layouts for video and for images")
-        frames = frames_of([each.name for each in pictures], reading, [each.id or 0 for each in pictures])
-        return rows.finish(reading, frames, dict(zip(frames, pictures, strict=True)), frames)
+        frames = frames_of([each.name for each in pictures], options, [each.id or 0 for each in pictures])
+        return rows.finish(options, frames, dict(zip(frames, pictures, strict=True)), frames)
     complete = task.reviewed if task.reviewed is not None else [frame + 1 for frame in task.frames or ()]
-    found = rows.finish(reading, complete)
+    found = rows.finish(options, complete)
     if task.frames is None and task.reviewed is None:
         found = replace(found, complete=frozenset(found.frames()))
     sized = {frame: Picture(frame_name(frame), task.size) for frame in found.frames()} if task.size else {}
     return replace(found, pictures=sized)
 
 
-def _read_meta(meta: Element, rows: Rows) -> _Task:
+def _read_meta(meta: Element, rows: BoxCollector) -> _Task:
     tasks = meta.findall("task") + meta.findall("job") + meta.findall("project/tasks/task")
     if len(tasks) > 1:
         raise BadLabels("holds a CVAT project of several tasks; export the task of this footage alone")
     for name in meta.iterfind(".//labels/label/name"):
-        rows.kind(name.text or "")
+        rows.key_for(name.text or "")
+        rows.naming = "list"
     frames = size = reviewed = None
     for task in tasks:
         stated = re.fullmatch(r"\s*step\s*=\s*([1-9][0-9]{0,8})\s*", task.findtext("frame_filter") or "")
@@ -87,7 +88,7 @@ def _field(parent: Element, name: str) -> int | None:
     return whole_number(text, name.lstrip("./")) if text else None
 
 
-def _read_track(track: Element, task: _Task, rows: Rows, allowance: int) -> int:
+def _read_track(track: Element, task: _Task, rows: BoxCollector, allowance: int) -> int:
     """As in CVAT, a box moves evenly to the next one, and lasts until one is `outside` or the task ends."""
     label, identity = track.get("label", ""), whole_number(track.get("id", NONE), "a track's id")
     marks = {whole_number(box.get("frame"), "a box's frame"): box for box in track.iterfind("box")}
@@ -120,13 +121,13 @@ def _corners(box: Element) -> list[float]:
     return [left - wider, top - taller, right + wider, bottom + taller]
 
 
-def _add(rows: Rows, place: int, corners: list[float], box: Element, label: str, track: int) -> None:
+def _add(rows: BoxCollector, place: int, corners: list[float], box: Element, label: str, track: int) -> None:
     left, top, right, bottom = corners
     extra = {each.get("name", "").lower(): each.text for each in box.findall("attribute")}
     rows.add(
         place,
         (left, top, right - left, bottom - top),
-        rows.kind(label),
+        rows.key_for(label),
         NONE if is_set(extra.get("untracked")) else track,
         is_set(extra.get("ignored", extra.get("ignore"))),
         number(extra["score"], "a score") if extra.get("score") else None,
@@ -147,12 +148,12 @@ def write(path: Path, annotations: Annotations) -> None:
     scores, frames = shortest(boxes.score).tolist(), boxes.frame.tolist()
     tracks: dict[tuple[int, int], dict[int, int]] = {}  # (id, class) to each frame's row
     for row in np.argsort(boxes.frame, kind="stable").tolist():
-        key = int(boxes.track[row]), annotations.class_of(row)
+        key = int(boxes.track[row]), annotations.key_of(row)
         if key[0] == NONE or frames[row] in tracks.get(key, ()):  # CVAT has only tracks, with one box a frame
             key, spare = (spare, key[1]), spare + 1
         tracks.setdefault(key, {})[frames[row]] = row
-    for (identity, kind), rows in sorted(tracks.items()):
-        label = xml_safe(annotations.classes[kind])
+    for (identity, class_key), rows in sorted(tracks.items()):
+        label = xml_safe(annotations.classes[class_key])
         track = SubElement(root, "track", id=str(identity), label=label, source="file")
         for frame, row in rows.items():
             first = str(scores[row]) if annotations.scored else str(annotations.ignored[row]).lower()
@@ -169,8 +170,8 @@ def _write_meta(meta: Element, annotations: Annotations, last: int, attributes: 
     for name in annotations.classes.values():
         label = SubElement(add_element(labels, "label", name=name, type="rectangle"), "attributes")
         for attribute in attributes:
-            kind, default = ("text", "") if attribute == "score" else ("checkbox", "false")
-            fields = {"mutable": True, "input_type": kind, "default_value": default, "values": default}
+            control, default = ("text", "") if attribute == "score" else ("checkbox", "false")
+            fields = {"mutable": True, "input_type": control, "default_value": default, "values": default}
             add_element(label, "attribute", name=attribute, **fields)
     if size := annotations.picture(last).size:
         add_element(task, "original_size", width=size[0], height=size[1])

@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from workbench.core.boxes import NONE
-from workbench.formats.annotations import Annotations, Reading
+from workbench.formats.annotations import Annotations, ReadOptions
 from workbench.formats.numbering import shift_to_one
-from workbench.formats.rows import Rows
+from workbench.formats.rows import BoxCollector
 from workbench.formats.text import number, whole_number, xml_parts
 
 
-def read(path: Path, reading: Reading) -> Annotations:
-    rows, complete, shift = Rows(), [], shift_to_one((), reading, usual_first=0)
+def read(path: Path, options: ReadOptions) -> Annotations:
+    rows, complete, shift = BoxCollector(), [], shift_to_one((), options, usual_first=0)
     for part in xml_parts(path):
         if part.tag != "frame":
             continue
@@ -23,4 +23,4 @@ def read(path: Path, reading: Reading) -> Annotations:
                 )
                 track = whole_number(thing.get("id", NONE), "an object's id")
                 rows.add(frame, (x - width / 2, y - height / 2, width, height), track=track)
-    return rows.finish(reading, complete)
+    return rows.finish(options, complete)

@@ -59,7 +59,7 @@ def file_stems(annotations: Annotations) -> dict[int, str]:
 
 
 @contextmanager
-def naming(file: Path, source: Path) -> Iterator[None]:
+def naming_file(file: Path, source: Path) -> Iterator[None]:
     """Says which file of a folder a fault is in."""
     try:
         yield

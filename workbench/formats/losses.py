@@ -8,12 +8,15 @@ import numpy as np
 from workbench.core.boxes import NONE
 from workbench.core.words import counted
 from workbench.formats.annotations import ANY_CLASS, Annotations, BadLabels, Notify
+from workbench.formats.classes import copied_to_every_class
 
 
 class Holds(Flag):
+    """What a format can store."""
+
     TRACKS = auto()
     IGNORED = auto()
-    CLASSES = auto()
+    SHARED_IGNORED = auto()  # an ignored box holds for every class
     EMPTY_FRAMES = auto()  # reviewed, with nothing on them
     PARTIAL_FRAMES = auto()  # with boxes, but not labelled in full
     PIXELS = auto()  # so needs no picture size, and a box may reach over the edge
@@ -21,6 +24,8 @@ class Holds(Flag):
 
 
 def fit(annotations: Annotations, holds: Holds, title: str, notify: Notify) -> Annotations:
+    """What is left of the labels in a format. `notify` hears of each loss."""
+
     def lose(count: int, noun: str, what: str, outcome: str) -> None:
         if count:
             notify(f"{title} cannot hold {what}: {counted(count, noun)} {outcome}")
@@ -28,17 +33,13 @@ def fit(annotations: Annotations, holds: Holds, title: str, notify: Notify) -> A
     if not annotations.classes:
         annotations = replace(annotations, classes={0: "person"})
     frames_before = annotations.frames()
-    if Holds.CLASSES not in holds and len(np.setdiff1d(annotations.kind, [ANY_CLASS])) > 1:
-        count, annotations = len(annotations.boxes), annotations.of_class(None)
-        lose(
-            count - len(annotations.boxes),
-            "box",
-            "several classes",
-            f"other than {annotations.classes[0]} left out",
-        )
     if Holds.IGNORED not in holds or annotations.scored:
         lose(annotations.ignored.sum(), "ignored box", "ignore flags", "left out")
         annotations = annotations[~annotations.ignored]
+    if Holds.SHARED_IGNORED not in holds:
+        annotations = copied_to_every_class(
+            annotations, annotations.ignored & (annotations.class_key == ANY_CLASS)
+        )
     if Holds.TRACKS not in holds:
         lose(
             len(np.setdiff1d(annotations.boxes.track, [NONE])), "track", "tracks", "written as separate boxes"

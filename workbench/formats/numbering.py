@@ -8,17 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from workbench.core.images import IMAGE_SUFFIXES, natural_key
-from workbench.formats.annotations import MAX_FRAME, BadLabels, Reading
+from workbench.formats.annotations import MAX_FRAME, BadLabels, ReadOptions
 
 _CVAT_NAME = re.compile(r"frame_[0-9]{6}")  # these count from 0
 
 
-def shift_to_one(numbers: ArrayLike, reading: Reading, usual_first: int = 1) -> int:
+def shift_to_one(numbers: ArrayLike, options: ReadOptions, usual_first: int = 1) -> int:
     """What to add so that frames count from 1."""
-    if reading.first_frame is not None:
-        return 1 - reading.first_frame
+    if options.first_frame is not None:
+        return 1 - options.first_frame
     if usual_first == 1 and (np.asarray(numbers) == 0).any():
-        reading.notify("counts frames from 0, so its frame 0 is frame 1 here")
+        options.notify("counts frames from 0, so its frame 0 is frame 1 here")
         return 1
     return 1 - usual_first
 
@@ -30,7 +30,7 @@ def stem(name: str) -> str:
 
 
 def frames_of(
-    names: Sequence[str], reading: Reading, ids: Sequence[int | str] | None = None, pictured: bool = False
+    names: Sequence[str], options: ReadOptions, ids: Sequence[int | str] | None = None, pictured: bool = False
 ) -> list[int]:
     """Each named picture's frame, from the first of these that applies.
 
@@ -38,23 +38,23 @@ def frames_of(
     frame's; the format's own id; the place in natural name order. `pictured` says that the pictures came
     with the labels, so that they may be stills, numbered by a camera.
     """
-    stems, footage = [stem(name) for name in names], reading.footage
+    stems, footage = [stem(name) for name in names], options.footage
     numbered = _numbers_in(stems)
-    if (matched := _by_name(stems, numbered, reading)) or not names:
+    if (matched := _by_name(stems, numbered, options)) or not names:
         return matched
     from_cvat = all(map(_CVAT_NAME.fullmatch, stems))
     of_video = footage is not None and not footage.files
     plainly_frames = ids is None and (not pictured or all(map(str.isdigit, stems)))
     if numbered and (from_cvat or of_video or plainly_frames):
-        shift = shift_to_one(numbered, reading, usual_first=0 if from_cvat else 1)
+        shift = shift_to_one(numbered, options, usual_first=0 if from_cvat else 1)
         return [number + shift for number in numbered]
     if footage and footage.files:
         raise BadLabels(f"labels the picture {names[0]!r}, which is not in {footage.files[0].parent}")
     usable = [each for each in ids or () if isinstance(each, int) and 0 <= each < MAX_FRAME]
     if len(set(usable)) == len(names):
         if of_video:
-            reading.notify("has no frame numbers in its pictures' names, so their ids are taken for frames")
-        shift = shift_to_one(usable, reading)
+            options.notify("has no frame numbers in its pictures' names, so their ids are taken for frames")
+        shift = shift_to_one(usable, options)
         return [each + shift for each in usable]
     if of_video:
         raise BadLabels(f"has pictures such as {names[0]!r}, whose names do not tell which frames they are")
@@ -62,10 +62,13 @@ def frames_of(
     return (np.argsort(order) + 1).tolist()
 
 
-def _by_name(stems: list[str], numbered: list[int], reading: Reading) -> list[int]:
-    files = reading.footage.files if reading.footage else ()
+def _by_name(stems: list[str], numbered: list[int], options: ReadOptions) -> list[int]:
+    files = options.footage.files if options.footage else ()
     known = [(file.stem, frame) for frame, file in enumerate(files, 1)]
-    known = known or [(stem(picture.name), frame) for frame, picture in reading.pictures.items()]
+    known = known or [
+        (stem(picture.name), frame)
+        for frame, picture in (options.truth.pictures if options.truth else {}).items()
+    ]
     frames = {name.casefold(): frame for name, frame in known} | dict(known)
     found = [frames.get(name) or frames.get(name.casefold(), 0) for name in stems]
     if not any(found):

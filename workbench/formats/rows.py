@@ -11,22 +11,26 @@ from workbench.formats.annotations import (
     MAX_BOXES,
     Annotations,
     BadLabels,
+    Naming,
     Picture,
-    Reading,
+    ReadOptions,
     build,
 )
 
 _COLUMNS = 9
 
 
-class Rows:
+class BoxCollector:
+    """Takes a reader's boxes one at a time, and makes `Annotations` of them."""
+
     def __init__(self) -> None:
         self.classes: dict[int, str] = {}
+        self.naming: Naming = "boxes"
         self._keys: dict[str, int] = {}
         self._cells = array("d")
         self._all_scored = True
 
-    def kind(self, name: str) -> int:
+    def key_for(self, name: str) -> int:
         """The number of a class, in a format that only names them."""
         key = self._keys.setdefault(name, len(self._keys))
         self.classes[key] = name
@@ -36,7 +40,7 @@ class Rows:
         self,
         place: int,
         xywh: Sequence[float],
-        kind: int = ANY_CLASS,
+        class_key: int = ANY_CLASS,
         track: int = NONE,
         ignored: bool = False,
         score: float | None = None,
@@ -45,7 +49,7 @@ class Rows:
         if len(self._cells) >= MAX_BOXES * _COLUMNS:
             raise BadLabels(f"is over the limit of {MAX_BOXES:,} boxes")
         self._all_scored &= score is not None
-        self._cells.extend((place, *xywh, kind, track, ignored, 1.0 if score is None else score))
+        self._cells.extend((place, *xywh, class_key, track, ignored, 1.0 if score is None else score))
 
     def repeat_last(self, places: np.ndarray, xywh: np.ndarray) -> None:
         """More boxes, like the last one in all else."""
@@ -55,7 +59,7 @@ class Rows:
 
     def finish(
         self,
-        reading: Reading,
+        options: ReadOptions,
         complete: Iterable[int],
         pictures: Mapping[int, Picture] | None = None,
         frames: Sequence[int] | None = None,
@@ -63,10 +67,10 @@ class Rows:
         """`frames` gives each picture's frame, if places were indices."""
         table = np.frombuffer(self._cells).reshape(-1, _COLUMNS)
         return build(
-            reading,
+            options,
             table[:, 0] if frames is None else np.array(frames, float)[table[:, 0].astype(int)],
             table[:, 1:5],
-            kind=table[:, 5],
+            class_key=table[:, 5],
             track=table[:, 6],
             ignored=table[:, 7],
             score=table[:, 8],
@@ -74,4 +78,5 @@ class Rows:
             complete=list(complete),
             scored=self._all_scored and len(table) > 0,
             pictures=pictures,
+            naming=self.naming,
         )

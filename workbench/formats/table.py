@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -17,35 +17,47 @@ from workbench.core.files import creating_folder, replacing
 from workbench.core.labels import Labels
 from workbench.core.words import counted
 from workbench.formats import coco, cvat, cvml, mot, voc, yolo
-from workbench.formats.annotations import Annotations, BadLabels, Footage, Notify, Reading
+from workbench.formats.annotations import ANY_CLASS, Annotations, BadLabels, Footage, Notify, ReadOptions
+from workbench.formats.classes import copied_to_every_class, keys_named, pick
 from workbench.formats.folders import files_in
 from workbench.formats.losses import Holds, fit
+from workbench.formats.scaling import scaled_to
 from workbench.formats.text import read_text, xml_parts
 
 AnyPath = str | PathLike[str]
+ClassNames = str | Sequence[str] | None  # names or numbers; "van,truck" takes two as one
 
 
 @dataclass(frozen=True)
-class Format:
+class LabelFormat:
+    """A label format: its names, its reader and writer, and what it can store."""
+
     name: str
     title: str
     suffix: str  # empty for a folder
-    read: Callable[[Path, Reading], Annotations]
+    read: Callable[[Path, ReadOptions], Annotations]
     write: Callable[[Path, Annotations], None] | None = None
-    holds: Holds = ~Holds(0)
+    holds: Holds = ~Holds.SHARED_IGNORED
 
 
 FORMATS = {
     each.name: each
     for each in (
-        Format(
-            "mot", "MOTChallenge", ".txt", mot.read, mot.write, Holds.TRACKS | Holds.IGNORED | Holds.PIXELS
+        LabelFormat(
+            "mot",
+            "MOTChallenge",
+            ".txt",
+            mot.read,
+            mot.write,
+            Holds.TRACKS | Holds.IGNORED | Holds.SHARED_IGNORED | Holds.PIXELS,
         ),
-        Format("cvat", "CVAT for video", ".xml", cvat.read, cvat.write, ~Holds.SIZES),
-        Format("coco", "COCO", ".json", coco.read, coco.write),
-        Format("yolo", "YOLO", "", yolo.read, yolo.write, Holds.CLASSES | Holds.EMPTY_FRAMES),
-        Format("voc", "Pascal VOC", "", voc.read, voc.write),
-        Format("cvml", "CAVIAR and PETS XML", ".xml", cvml.read),
+        LabelFormat(
+            "cvat", "CVAT for video", ".xml", cvat.read, cvat.write, ~(Holds.SIZES | Holds.SHARED_IGNORED)
+        ),
+        LabelFormat("coco", "COCO", ".json", coco.read, coco.write),
+        LabelFormat("yolo", "YOLO", "", yolo.read, yolo.write, Holds.EMPTY_FRAMES),
+        LabelFormat("voc", "Pascal VOC", "", voc.read, voc.write),
+        LabelFormat("cvml", "CAVIAR and PETS XML", ".xml", cvml.read),
     )
 }
 _BY_XML_ROOT = {"annotations": "cvat", "annotation": "voc", "dataset": "cvml"}
@@ -54,49 +66,59 @@ _BY_SUFFIX = {".txt": "mot", ".csv": "mot", ".xml": "cvat", ".json": "coco"}
 
 def read(
     path: AnyPath,
-    class_name: str | None = None,
+    classes: ClassNames = None,
     footage: Footage | None = None,
     notify: Notify | None = None,
     every_class: bool = False,
+    strict: bool = True,
     **known: Any,
 ) -> Annotations:
-    """Any label file or folder. `notify` hears of what was left out or assumed; `known` is for `Reading`."""
-    path = Path(path)
+    """Any label file or folder, with the classes that `classes.pick` chooses, or with `every_class`.
+
+    `notify` hears of what was left out or assumed. `known` is for `ReadOptions`.
+    """
+    path, wanted = Path(path), _listed(classes)
     tell = _telling(path, notify)
     with _blaming(path):
         found_format, source = identify(path)
-        found = found_format.read(source, Reading(tell, footage=footage, **known))
-        if footage and not footage.files:
-            for size in sorted({each.size for each in found.pictures.values() if each.size} - {footage.size})[
-                :1
-            ]:
-                tell("is for pictures of {}×{}, but the footage is {}×{}".format(*size, *footage.size))
-        if every_class and class_name is None:
-            return found
-        chosen = found.of_class(class_name)
-    if others := len(found.boxes) - len(chosen.boxes):
-        tell(f"left out {counted(others, 'box')} of classes other than {chosen.classes[0]}")
-    return chosen
+        found = found_format.read(source, ReadOptions(tell, footage=footage, wanted=wanted, **known))
+        if footage:
+            found = scaled_to(found, lambda frame: footage.picture(frame).size, tell)
+        elif truth := known.get("truth"):
+            found = scaled_to(found, lambda frame: truth.picture(frame).size, tell)
+        return found if every_class else pick(found, wanted, tell, strict)
 
 
 def write(
-    path: AnyPath, annotations: Annotations, format: str | None = None, footage: Footage | None = None
+    path: AnyPath,
+    annotations: Annotations,
+    format: str | None = None,
+    footage: Footage | None = None,
+    keep_order: bool = False,
 ) -> list[str]:
-    """Whole or not at all. Returns a sentence for each thing that the format could not hold."""
+    """Whole or not at all. Returns a sentence for each thing that the format could not hold.
+
+    With `keep_order`, MOT numbers the classes in the order given, and no list of them is written.
+    """
     path, notes = Path(path), list[str]()
+    tell = _telling(path, notes.append)
     with _blaming(path):
         chosen = format_for(path, format)
         assert chosen.write
         if footage:
             pictures = {frame: footage.picture(frame) for frame in annotations.frames()}
             annotations = replace(annotations, pictures=pictures)
-        annotations = fit(annotations, chosen.holds, chosen.title, _telling(path, notes.append))
+        annotations = fit(annotations, chosen.holds, chosen.title, tell)
+        if chosen.name == "mot":
+            annotations = mot.numbered_for(path, annotations, keep_order, tell)
         with (replacing if chosen.suffix else creating_folder)(path) as draft:
             chosen.write(draft, annotations)
+        if chosen.name == "mot" and not keep_order:
+            mot.write_names_beside(path, annotations, tell)
     return notes
 
 
-def identify(path: Path) -> tuple[Format, Path]:
+def identify(path: Path) -> tuple[LabelFormat, Path]:
     """The format, by content, and the file or folder that its reader starts from."""
     if path.is_dir():
         return _identify_folder(path)
@@ -117,7 +139,7 @@ def identify(path: Path) -> tuple[Format, Path]:
     return FORMATS["coco" if suffix == ".json" or start.startswith(("{", "[")) else "mot"], path
 
 
-def _identify_folder(folder: Path) -> tuple[Format, Path]:
+def _identify_folder(folder: Path) -> tuple[LabelFormat, Path]:
     for usual in ("labels.json", "gt/gt.txt", "annotations.xml"):
         if (folder / usual).is_file():
             return identify(folder / usual)
@@ -141,7 +163,7 @@ def _identify_folder(folder: Path) -> tuple[Format, Path]:
     raise BadLabels("holds no labels: no COCO JSON, VOC XML or YOLO text files")
 
 
-def format_for(path: Path, name: str | None) -> Format:
+def format_for(path: Path, name: str | None) -> LabelFormat:
     """The format to write: the named one, or the one that the path suggests."""
     writable = [each.name for each in FORMATS.values() if each.write]
     in_name = [each for each in ("yolo", "voc") if each in path.name.lower() and not path.suffix]
@@ -152,43 +174,79 @@ def format_for(path: Path, name: str | None) -> Format:
     return FORMATS[name.lower()]
 
 
+def classes_in(path: AnyPath, footage: Footage | None = None, expected: ClassNames = None) -> tuple[str, ...]:
+    """The classes that have boxes in a file, spelt as in `expected` where they are there. None if unnamed."""
+    found = read(path, expected, footage, every_class=True, meaning="truth")
+    if found.is_unnamed:
+        return ()
+    spelling = {key: name for name in _listed(expected) for key in keys_named(found.classes, name)}
+    used = found[~found.ignored].keys_in_use()
+    return tuple(dict.fromkeys(spelling.get(key, found.classes[key]) for key in used))
+
+
 def read_detections(
-    path: AnyPath, class_name: str | None = None, footage: Footage | None = None, **known: Any
+    path: AnyPath, classes: ClassNames = None, footage: Footage | None = None, **known: Any
 ) -> Boxes:
-    found = read(path, class_name, footage, meaning="detections", **known)
-    return found.boxes[~found.ignored]
+    """Scored boxes, whose `class_id` indexes `classes`."""
+    return _objects(read(path, classes, footage, meaning="detections", **known), path, classes)
 
 
 def read_boxes(
-    path: AnyPath, class_name: str | None = None, footage: Footage | None = None, **known: Any
+    path: AnyPath, classes: ClassNames = None, footage: Footage | None = None, **known: Any
 ) -> Boxes:
     """Boxes that say nothing about the rest of their frames. MOT's column 7 is unused."""
-    found = read(path, class_name, footage, meaning="boxes", **known)
-    return found.boxes[~found.ignored].with_columns(score=1.0)
+    found = read(path, classes, footage, meaning="boxes", **known)
+    return _objects(found, path, classes).with_columns(score=1.0)
+
+
+def read_rejects(
+    path: AnyPath, classes: ClassNames = None, footage: Footage | None = None, **known: Any
+) -> Boxes:
+    """False alarms. One of no class is a false alarm for every class."""
+    found = read(path, classes, footage, meaning="boxes", **known)
+    found = replace(found, classes=dict(enumerate(_listed(classes))) or found.classes)
+    found = copied_to_every_class(found, found.class_key == ANY_CLASS)
+    return _objects(found, path, classes).with_columns(score=1.0)
 
 
 def read_truth(
-    path: AnyPath, class_name: str | None = None, footage: Footage | None = None, **known: Any
+    path: AnyPath, classes: ClassNames = None, footage: Footage | None = None, **known: Any
 ) -> Labels:
-    return _to_labels(read(path, class_name, footage, meaning="truth", **known))
+    """Frames labelled in full. With no `classes`, the labels are of one class and do not name it."""
+    return _to_labels(read(path, classes, footage, meaning="truth", **known), path, classes)
 
 
 def read_pair(
     detections: AnyPath,
     truth: AnyPath,
-    class_name: str | None = None,
+    classes: ClassNames = None,
     footage: Footage | None = None,
-    **known: Any,
+    notify: Notify | None = None,
 ) -> tuple[Boxes, Labels]:
-    """Detections and their truth. COCO's and YOLO's detections lean on it for pictures and classes."""
-    whole = read(truth, None, footage, every_class=True, meaning="truth", **known)
+    """Detections and their truth, which knows the pictures and classes that they only number.
+
+    With no `classes`, person is scored. All of the truth's are, if it has no people or the detections are
+    MOT text of several classes.
+    """
+    wanted = _listed(classes)
+    whole = read(truth, wanted, footage, notify, every_class=True, meaning="truth")
+    found = read(detections, wanted, footage, notify, every_class=True, meaning="detections", truth=whole)
+    in_use = tuple(dict.fromkeys(whole.classes[key] for key in whole[~whole.ignored].keys_in_use()))
+    if not wanted and len(in_use) > 1 and whole.naming != "assumed":
+        several = found.naming != "assumed" and len(found.keys_in_use()) > 1
+        by_place = several and identify(Path(detections))[0].name == "mot"
+        wanted = in_use if by_place or not keys_named(whole.classes, "person") else ()
     with _blaming(Path(truth)):
-        chosen = whole.of_class(class_name)
-    name = chosen.classes[0] if class_name and whole.classes else class_name
-    found = read_detections(
-        detections, name, footage, pictures=whole.pictures, classes=whole.classes, **known
-    )
-    return found, _to_labels(chosen)
+        chosen = pick(whole, wanted, _telling(Path(truth), notify))
+        if unknown := [name for place, name in enumerate(wanted) if place not in chosen.classes]:
+            raise BadLabels(f"has no class {unknown[0]!r}")
+    # A number means a class of the truth's, which the detections may know only by name.
+    names = [name if "," in name else chosen.classes[place] for place, name in enumerate(wanted)]
+    if not wanted and not whole.is_unnamed and keys_named(found.classes, chosen.classes[0]):
+        names = [chosen.classes[0]]
+    with _blaming(Path(detections)):
+        found = pick(found, names, _telling(Path(detections), notify))
+    return _objects(found, detections, names), _to_labels(chosen, truth, wanted)
 
 
 def write_detections(
@@ -196,14 +254,14 @@ def write_detections(
     boxes: Boxes,
     format: str | None = None,
     footage: Footage | None = None,
-    object_name: str = "person",
+    classes: ClassNames = "person",
 ) -> list[str]:
-    """MOT, unless the name or `format` says otherwise."""
+    """MOT, unless the name or `format` says otherwise. `boxes.class_id` indexes `classes`."""
     if format is None and Path(path).suffix.lower() not in _BY_SUFFIX:
         format = "mot"
-    count = len(boxes)
-    found = Annotations(boxes, np.zeros(count, bool), np.zeros(count, int), {0: object_name}, scored=True)
-    return write(path, found, format, footage)
+    names = _names(boxes, _listed(classes))
+    found = Annotations(boxes, np.zeros(len(boxes), bool), boxes.class_id, names, scored=True)
+    return write(path, found, format, footage, keep_order=True)
 
 
 def write_labels(
@@ -213,7 +271,14 @@ def write_labels(
     footage: Footage | None = None,
     object_name: str = "person",
 ) -> list[str]:
-    notes = write(path, from_labels(labels, object_name), format, footage)
+    """Returns what the format could not hold. `object_name` is for labels that do not name their class."""
+    annotations = from_labels(labels, object_name)
+    notes = write(path, annotations, format, footage)
+    if partly := len(labels.complete - annotations.complete):
+        notes.append(
+            f"{path}: label files cannot hold a frame that is labelled in full for only some classes: "
+            f"{counted(partly, 'frame')} taken as partly labelled"
+        )
     if verdicts := len(labels.rejects) + len(labels.misplaced):
         notes.append(
             f"{path}: label files cannot hold false alarms: {counted(verdicts, 'rejected box')} left out"
@@ -227,31 +292,71 @@ def convert(
     source: AnyPath,
     target: AnyPath,
     format: str | None = None,
-    class_name: str | None = None,
+    classes: ClassNames = None,
     footage: Footage | None = None,
     first_frame: int | None = None,
 ) -> list[str]:
-    """Keeps every class, unless one is named. Returns what was left out or assumed."""
+    """Keeps every class, unless some are named. Returns what was left out or assumed."""
     source, target, notes = Path(source), Path(target), list[str]()
     format_for(target, format)
-    found = read(source, class_name, footage, notes.append, every_class=True, first_frame=first_frame)
+    found = read(source, classes, footage, notes.append, every_class=not classes, first_frame=first_frame)
+    _objects(found, source, classes)
     if target.exists() and (target.samefile(source) or source.resolve() in target.resolve().parents):
         raise WorkbenchError(f"{target}: is the input, or part of it; choose another name")
     return notes + write(target, found, format, footage)
 
 
 def from_labels(labels: Labels, object_name: str) -> Annotations:
-    """A region to ignore becomes an ignored box on every frame that is written."""
-    frames = sorted(labels.complete.union(labels.objects.frame.tolist(), labels.ignored.frame.tolist()))
+    """Labels as a file holds them. A region to ignore becomes an ignored box on every frame that is written.
+
+    A frame is labelled in full only if it is so for every class that has any labels.
+    """
+    names = _names(labels.objects, labels.classes or (object_name,))
+    labelled = [key for key in names if labels.complete_for(key) or key in labels.objects.class_id]
+    complete = labels.complete.intersection(*map(labels.complete_for, labelled))
+    frames = sorted(complete.union(labels.objects.frame.tolist(), labels.ignored.frame.tolist()))
     regions = Boxes.of(np.tile(labels.regions.xywh, (len(frames), 1)), np.repeat(frames, len(labels.regions)))
     boxes = Boxes.join([labels.objects, labels.ignored, regions])
     ignored = np.arange(len(boxes)) >= len(labels.objects)
-    return Annotations(boxes, ignored, np.zeros(len(boxes), int), {0: object_name}, labels.complete)
+    classes = {key: names[key] for key in labelled} or names
+    return Annotations(boxes, ignored, np.where(ignored, ANY_CLASS, boxes.class_id), classes, complete)
 
 
-def _to_labels(found: Annotations) -> Labels:
-    boxes = found.boxes.with_columns(score=1.0)
-    return Labels(objects=boxes[~found.ignored], ignored=boxes[found.ignored], complete=found.complete)
+def _listed(classes: ClassNames) -> tuple[str, ...]:
+    return (classes,) if classes and isinstance(classes, str) else tuple(classes or ())
+
+
+def _names(boxes: Boxes, classes: tuple[str, ...]) -> dict[int, str]:
+    """By `class_id`. A class past the end of the list is called by its number."""
+    return {key: str(key) for key in range(boxes.class_id.max(initial=-1) + 1)} | dict(enumerate(classes))
+
+
+def _objects(found: Annotations, path: AnyPath, classes: ClassNames) -> Boxes:
+    """The boxes that are not ignored, from classes that `pick` has keyed."""
+    found = found[~found.ignored]
+    if len(wanted := _listed(classes)) > 1 and (found.class_key == ANY_CLASS).any():
+        raise WorkbenchError(
+            f"{path}: does not say which of {', '.join(wanted)} its boxes are; give it nine columns, with "
+            "the class's place in that list in column 8"
+        )
+    return found.boxes.with_columns(class_id=np.maximum(found.class_key, 0))
+
+
+def _to_labels(found: Annotations, path: AnyPath, classes: ClassNames) -> Labels:
+    wanted, ignored = _listed(classes), found.boxes[found.ignored]
+    if len(wanted) > 1:  # most formats repeat an ignored box for each class
+        _, firsts = np.unique(np.column_stack([ignored.frame, ignored.xywh]), axis=0, return_index=True)
+        ignored = ignored[np.sort(firsts)]
+    by_class = tuple(
+        found.complete if place in found.classes else frozenset() for place in range(len(wanted))
+    )
+    return Labels(
+        objects=_objects(found, path, classes).with_columns(score=1.0),
+        ignored=ignored.with_columns(score=1.0),
+        complete=found.complete,
+        classes=wanted,
+        complete_by_class=by_class if 0 < len(found.classes) < len(wanted) and found.complete else (),
+    )
 
 
 def _telling(path: Path, notify: Notify | None) -> Notify:

@@ -6,33 +6,33 @@ from xml.etree.ElementTree import Element, SubElement
 import numpy as np
 
 from workbench.core.boxes import NONE, group_rows
-from workbench.formats.annotations import Annotations, BadLabels, Picture, Reading, shortest
-from workbench.formats.folders import file_stems, files_in, naming, pairing_key, pictures_for
+from workbench.formats.annotations import Annotations, BadLabels, Picture, ReadOptions, shortest
+from workbench.formats.folders import file_stems, files_in, naming_file, pairing_key, pictures_for
 from workbench.formats.numbering import frames_of, stem
-from workbench.formats.rows import Rows
+from workbench.formats.rows import BoxCollector
 from workbench.formats.text import add_element, is_set, number, whole_number, write_xml, xml_parts, xml_safe
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 
-def read(path: Path, reading: Reading) -> Annotations:
+def read(path: Path, options: ReadOptions) -> Annotations:
     path = path.resolve()
     files = [file for file in files_in(path) if file.suffix.lower() == ".xml"] if path.is_dir() else [path]
-    rows, pictures, complete, on_disk = Rows(), [], [], pictures_for(path)
+    rows, pictures, complete, on_disk = BoxCollector(), [], [], pictures_for(path)
     for place, file in enumerate(files):
-        with naming(file, path):
+        with naming_file(file, path):
             name, size, in_full = _read_file(file, place, rows)
         # The name inside goes stale when files are renamed, so the file's own comes first.
         found = on_disk.get(pairing_key(file)) or on_disk.get(pairing_key(file.parent / f"{stem(name)}.xml"))
         name = found.name if found else name if stem(name) == file.stem else f"{file.stem}.jpg"
         pictures.append(Picture(name, size, path=found))
         complete.append(in_full)
-    frames = frames_of([picture.name for picture in pictures], reading, pictured=bool(on_disk))
+    frames = frames_of([picture.name for picture in pictures], options, pictured=bool(on_disk))
     reviewed = [frame for frame, in_full in zip(frames, complete, strict=True) if in_full]
-    return rows.finish(reading, reviewed, dict(zip(frames, pictures, strict=True)), frames)
+    return rows.finish(options, reviewed, dict(zip(frames, pictures, strict=True)), frames)
 
 
-def _read_file(file: Path, place: int, rows: Rows) -> tuple[str, tuple[int, int] | None, bool]:
+def _read_file(file: Path, place: int, rows: BoxCollector) -> tuple[str, tuple[int, int] | None, bool]:
     parts = xml_parts(file)
     if next(parts).tag != "annotation":
         raise BadLabels("is not Pascal VOC: its root is not <annotation>")
@@ -53,7 +53,7 @@ def _read_file(file: Path, place: int, rows: Rows) -> tuple[str, tuple[int, int]
             rows.add(
                 place,
                 (left - 1, top - 1, right - left + 1, bottom - top + 1),
-                rows.kind((part.findtext("name") or "").strip()),
+                rows.key_for((part.findtext("name") or "").strip()),
                 whole_number(extra.get("track_id") or NONE, "a track_id"),
                 is_set(part.findtext("difficult")),
                 number(extra["score"], "a score") if extra.get("score") else None,
@@ -75,7 +75,7 @@ def write(folder: Path, annotations: Annotations) -> None:
         if frame not in annotations.complete:
             SubElement(root, "complete").text = "0"
         for row in rows_on.get(frame, ()):
-            label, difficult = annotations.classes[annotations.class_of(row)], int(annotations.ignored[row])
+            label, difficult = annotations.classes[annotations.key_of(row)], int(annotations.ignored[row])
             thing = add_element(
                 root, "object", name=label, pose="Unspecified", truncated=0, difficult=difficult
             )

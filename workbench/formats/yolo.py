@@ -6,10 +6,11 @@ import numpy as np
 
 from workbench.core.boxes import NONE, group_rows
 from workbench.core.images import image_size
-from workbench.formats.annotations import Annotations, BadLabels, Picture, Reading, shortest
-from workbench.formats.folders import file_stems, files_in, naming, pairing_key, pictures_for
+from workbench.formats.annotations import Annotations, BadLabels, Picture, ReadOptions, shortest
+from workbench.formats.classes import names_by_place
+from workbench.formats.folders import file_stems, files_in, naming_file, pairing_key, pictures_for
 from workbench.formats.numbering import frames_of
-from workbench.formats.rows import Rows
+from workbench.formats.rows import BoxCollector
 from workbench.formats.sheet import read_sheet
 from workbench.formats.text import read_text, whole_number
 
@@ -19,10 +20,10 @@ _MAX_NAMES_BYTES = 200_000
 _MAX_SHARE = 2.0  # a box may reach over the edge, but a larger value is in pixels
 
 
-def read(path: Path, reading: Reading) -> Annotations:
+def read(path: Path, options: ReadOptions) -> Annotations:
     """A picture with an empty file is reviewed and empty. One with no file is not reviewed."""
     folder = path.resolve() if path.is_dir() else path.resolve().parent
-    on_disk, rows = pictures_for(folder), Rows()
+    on_disk, rows = pictures_for(folder), BoxCollector()
     files = {
         pairing_key(file): file
         for file in files_in(folder)
@@ -30,32 +31,37 @@ def read(path: Path, reading: Reading) -> Annotations:
     }
     keys = [*files, *(key for key in on_disk if key not in files)]
     names = [on_disk[key].name if key in on_disk else f"{key[-1]}.jpg" for key in keys]
-    frames = frames_of(names, reading, pictured=bool(on_disk))
+    frames = frames_of(names, options, pictured=bool(on_disk))
     pictures = {
         frame: Picture(name, path=on_disk.get(key))
         for frame, name, key in zip(frames, names, keys, strict=True)
     }
     tables, (classes, has_points) = [], _read_description(folder)
     for frame, file in zip(frames, files.values(), strict=False):
-        with naming(file, folder):
+        with naming_file(file, folder):
             tables.append(table := _read_file(file, has_points))
             pictures[frame] = pictures[frame]._replace(
-                size=_size(pictures[frame], frame, reading, bool(table))
+                size=_size(pictures[frame], frame, options, bool(table))
             )
     # After the box, Ultralytics writes a score, a track id, or both.
     sixths = [row[5] for table in tables for row in table if len(row) == 6]
     sixth_is_track = max(sixths, default=0) > 1 and all(map(float.is_integer, sixths))
     for frame, table in zip(frames, tables, strict=False):
         across, down = pictures[frame].size or (0, 0)
-        for kind, x, y, width, height, *rest in table:
+        for class_key, x, y, width, height, *rest in table:
             track = rest.pop() if len(rest) == 2 or (rest and sixth_is_track) else NONE
             box = ((x - width / 2) * across, (y - height / 2) * down, width * across, height * down)
             rows.add(
-                frame, box, whole_number(kind, "a class"), whole_number(track, "a track id"), False, *rest
+                frame,
+                box,
+                whole_number(class_key, "a class"),
+                whole_number(track, "a track id"),
+                False,
+                *rest,
             )
-    companions = [name for _, name in sorted(reading.classes.items())]
-    rows.classes = classes or dict(enumerate(companions or ["person"]))
-    return rows.finish(reading, frames[: len(files)], pictures)
+    classes = classes or names_by_place({int(row[0]) for table in tables for row in table}, 0, options)
+    rows.classes, rows.naming = (classes, "list") if classes else ({0: "person"}, "assumed")
+    return rows.finish(options, frames[: len(files)], pictures)
 
 
 def holds_labels(file: Path, has_picture: bool = False) -> bool:
@@ -84,12 +90,13 @@ def _read_file(file: Path, has_points: bool) -> list[list[float]]:
     return table
 
 
-def _size(picture: Picture, frame: int, reading: Reading, needed: bool) -> tuple[int, int] | None:
-    if reading.footage:
-        return reading.footage.picture(frame).size
+def _size(picture: Picture, frame: int, options: ReadOptions, needed: bool) -> tuple[int, int] | None:
+    if options.footage:
+        return options.footage.picture(frame).size
     if picture.path:
         return image_size(picture.path)
-    known = reading.pictures.get(frame) or next(iter(reading.pictures.values()), None)
+    others = options.truth.pictures if options.truth else {}
+    known = others.get(frame) or next(iter(others.values()), None)
     if needed and not (known and known.size):
         raise BadLabels(
             "has no picture beside it to give YOLO's boxes their size; name the footage with --video"
@@ -104,7 +111,7 @@ def _read_description(folder: Path) -> tuple[dict[int, str], bool]:
     if folder.name.lower() in (*_NOT_LABELS, "obj_train_data"):  # one part of a data set
         above.append(folder.parent)
     for file in (file for place in (folder, *inside, *above) for file in sorted(place.iterdir())):
-        with naming(file, folder):
+        with naming_file(file, folder):
             if file.suffix.lower() in (".yaml", ".yml") and (described := _read_yaml(file))[0]:
                 return described
             if file.name.lower() in _NAME_LISTS or file.suffix.lower() == ".names":
@@ -138,7 +145,7 @@ def write(folder: Path, annotations: Annotations) -> None:
         for row in rows_on.get(frame, ()):
             box, size = boxes.xywh[row].astype(float), annotations.picture(frame).size
             shares = np.concatenate([(box[:2] + box[2:] / 2) / size, box[2:] / size]).clip(0, 1)
-            cells = [str(numbers[annotations.class_of(row)]), *(f"{share:.7f}" for share in shares)]
+            cells = [str(numbers[annotations.key_of(row)]), *(f"{share:.7f}" for share in shares)]
             lines.append(" ".join([*cells, str(scores[row])] if annotations.scored else cells) + "\n")
         (folder / "labels" / f"{name}.txt").write_text("".join(lines), "ascii")
     describe(folder, {place: annotations.classes[key] for key, place in numbers.items()})
