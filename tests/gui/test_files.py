@@ -3,6 +3,7 @@
 import pytest
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog
 
 from tests.gui.user import LEFT, PLAIN
@@ -146,3 +147,23 @@ def test_every_kind_of_export_is_written_and_no_input_is_replaced(user, yard, tm
     assert user.dialog.ok.text() == "Replace"
     user.accept()
     assert "is an input" in user.banner and yard.read_bytes() == footage
+
+
+def test_a_name_that_suits_another_export_is_refused_until_that_is_chosen(user, tmp_path):
+    user.click(user.page.panel.export)
+    dialog = user.dialog
+    dialog.target.edit.selectAll()
+    QTest.keyClicks(dialog.target.edit, str(tmp_path / "v.CSV"))
+    assert not dialog.ok.isEnabled() and "Events" in dialog.caution.text()
+    user.choose(dialog.what, "Events")
+    user.accept()
+    assert "," in (tmp_path / "v.CSV").read_text().splitlines()[0]
+    user.export(tmp_path / "gate.v2")
+    assert (tmp_path / "gate.v2.detector").is_file()
+
+
+def test_adapting_only_when_asked_outlasts_a_change_of_the_project(user, tmp_path, pick):
+    pick(tmp_path / "gate.workbench")
+    user.press("Ctrl+Shift+S")
+    user.settle()
+    assert not (user.page.panel.automatic.isChecked() or user.workspace.learning.automatic)

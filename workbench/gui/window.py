@@ -57,13 +57,10 @@ class MainWindow(QMainWindow):
         apply_theme(
             self, LIGHT if self.settings.value("theme", "light" if light else "dark") == "light" else DARK
         )
-        self.banner, self.start, self._pages = Banner(), StartPage(self.keys), QStackedWidget()
+        self.start, self._pages = StartPage(self.keys), QStackedWidget()
         self._pages.addWidget(self.start)
-        above = column(self.banner)
-        above.setContentsMargins(8, 0, 8, 0)
-        layout = column(above, self._pages, gap=2)
-        layout.setStretch(1, 1)
-        self.setCentralWidget(framed(layout))
+        self.setCentralWidget(central := framed(column(self._pages)))
+        self.banner = Banner(central)
         self._build_menus()
         self.setWindowIcon(QIcon(str(bundled("resources/icons/app.svg"))))
         self.setAcceptDrops(True)
@@ -226,6 +223,7 @@ class MainWindow(QMainWindow):
         workspace.review.refresh()
         self._pages.setCurrentIndex(self._pages.addWidget(self.page))
         self.page.canvas.setFocus()
+        self.banner.float_over(self.page.canvas)
         self.setWindowTitle(f"{project.title} – {TITLE}")
         if opened.problem:
             self.banner.warn(opened.problem)
@@ -260,6 +258,7 @@ class MainWindow(QMainWindow):
         if not page:
             return
         self._offer({})
+        self.banner.float_over(None)
         page.workspace.closed.connect(page.workspace.project.close)
         page.workspace.closed.connect(self._sweep.start)
         if then:

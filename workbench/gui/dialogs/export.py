@@ -22,6 +22,11 @@ class Choice(NamedTuple):
     format: str | None
     ending: str  # of the suggested name
 
+    @property
+    def suffix(self) -> str:
+        """What the name must end in; empty for a folder."""
+        return Path("name" + self.ending).suffix
+
 
 DETECTOR = Choice("The detector", "detector", None, ".detector")
 CHOICES = (
@@ -38,6 +43,7 @@ CHOICES = (
         if each.write
     ),
 )
+_SUFFIXES = {choice.suffix for choice in CHOICES} - {""}
 
 
 class ExportDialog(Dialog):
@@ -56,6 +62,8 @@ class ExportDialog(Dialog):
         self.about.setMinimumHeight(4 * self.fontMetrics().lineSpacing())
         self.about.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.lay_out(form(("Export", self.what, ""), ("To", self.target, "")), self.about, self.caution)
+        self._typed = False
+        self.target.edit.textEdited.connect(self._note_typing)
         self.what.currentIndexChanged.connect(self._suggest)
         for signal in (self.target.changed, workspace.learning.job.changed, workspace.detections.replaced):
             signal.connect(self._describe)
@@ -68,24 +76,45 @@ class ExportDialog(Dialog):
     @property
     def path(self) -> Path | None:
         """With the suffix that its kind needs, if the user left that out."""
-        path, suffix = self.target.path, Path("name" + self.choice.ending).suffix
-        return path if path is None or path.suffix or not path.name else path.with_name(path.name + suffix)
+        path, suffix = self.target.path, self.choice.suffix
+        if path is None or not path.name or path.suffix.lower() in _SUFFIXES:
+            return path
+        return path.with_name(path.name + suffix)
+
+    def _mismatch(self) -> str:
+        """Why the name does not suit what is exported, if it does not."""
+        typed, choice = self.path.suffix.lower() if self.path else "", self.choice
+        if typed not in _SUFFIXES or typed == choice.suffix:
+            return ""
+        meant = next((each.title for each in self._choices if each.suffix == typed), None)
+        needed = f"End it in {choice.suffix}" if choice.suffix else "Name a folder"
+        other = f", or choose “{meant}” above" if meant else ""
+        return f"A name that ends in {typed} does not suit this export. {needed}{other}."
 
     def _suggest(self) -> None:
         folder = self.target.path.parent if self.target.path else self._folder
-        self.target.set_path(folder / f"{self._stem}{self.choice.ending}")
+        if self._typed and self.target.path and self.target.path.suffix.lower() == self.choice.suffix:
+            self._describe()  # the user named the file first, and then chose what suits it
+        else:
+            self._typed = False
+            self.target.set_path(folder / f"{self._stem}{self.choice.ending}")
+
+    def _note_typing(self) -> None:
+        self._typed = True
 
     def _describe(self) -> None:
-        taken = self.path is not None and os.path.lexists(self.path)
+        mismatch = self._mismatch()
+        taken = not mismatch and self.path is not None and os.path.lexists(self.path)
         job = self._workspace.learning.job
         waiting = job.pending and self.choice.what == "detector"
         cautions = {
+            mismatch: bool(mismatch),
             "That name is taken: exporting replaces what is there.": taken,
             f"The detector is still adapting to your last edit. {job.status()}": waiting,
         }
         self.caution.setText(" ".join(text for text, holds in cautions.items() if holds))
         self.ok.setText("Replace" if taken else "Export")
-        self.ok.setEnabled(self.path is not None and not waiting)
+        self.ok.setEnabled(self.path is not None and not (waiting or mismatch))
         self.about.setText(self._about_detector() if self.choice is DETECTOR else "")
 
     def _about_detector(self) -> str:

@@ -43,6 +43,7 @@ class Curves:
 
 class Learning(QObject):
     changed = Signal()
+    automatic_changed = Signal(bool)
     _previewed = Signal(object, object)
 
     def __init__(self, labelling: Labelling, detections: Detections, parent: QObject) -> None:
@@ -92,6 +93,7 @@ class Learning(QObject):
 
     def set_automatic(self, automatic: bool) -> None:
         self.automatic = automatic
+        self.automatic_changed.emit(automatic)
         self.changed.emit()
         self._catch_up()
 

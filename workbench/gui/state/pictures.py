@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import cv2
@@ -14,6 +14,7 @@ from PySide6.QtGui import QImage
 from workbench.core.progress import Progress
 from workbench.core.threads import core_count
 from workbench.gui.jobs import BackgroundJob
+from workbench.gui.state.tone import Tone
 from workbench.gui.throttle import hold_back_work
 from workbench.video.base import Frame, Video
 
@@ -26,22 +27,32 @@ _SETTLE_MS = 60  # going back costs a seek, so wait until the user has stopped s
 
 
 @dataclass(frozen=True)
+class Rendering:
+    """How frames are made ready for the screen."""
+
+    room: tuple[int, int] = (960, 540)  # the screen pixels that they are fitted into
+    tone: Tone = field(default_factory=Tone)
+
+
+@dataclass(frozen=True)
 class ScaledFrame:
+    """A decoded frame, ready to be painted."""
+
     number: int
     time: float
     size: tuple[int, int]  # of the frame, whatever the image was scaled to
-    room: tuple[int, int]  # the screen pixels that it was scaled for
+    rendering: Rendering
     image: QImage
 
 
-def to_image(bgr: np.ndarray, size: tuple[int, int]) -> QImage:
+def to_image(bgr: np.ndarray, size: tuple[int, int], tone: Tone) -> QImage:
     """Scaled to `size`, in the format that Qt paints fastest."""
     while bgr.shape[1] > 2.5 * size[0] and min(bgr.shape[:2]) > 1:
         # Halving averages every pixel, as INTER_AREA does at several times the cost.
         bgr = cv2.resize(bgr, (bgr.shape[1] // 2, bgr.shape[0] // 2))
     image = QImage(*size, QImage.Format.Format_RGB32)
     pixels = np.frombuffer(image.bits(), np.uint8).reshape(size[1], size[0], 4)
-    cv2.cvtColor(cv2.resize(bgr, size), cv2.COLOR_BGR2BGRA, dst=pixels)
+    cv2.cvtColor(tone.apply(cv2.resize(bgr, size)), cv2.COLOR_BGR2BGRA, dst=pixels)
     return image
 
 
@@ -56,7 +67,7 @@ class FrameCache(QObject):
 
     def __init__(self, video: Video, parent: QObject) -> None:
         super().__init__(parent)
-        self.room = (960, 540)
+        self.rendering = Rendering()
         self._video = video
         # Decoders of its own, so that no work gets in the picture's way. Reading behind counts as work.
         self.viewing = video.for_viewing(min(core_count(), _MOST_DECODING_THREADS))
@@ -75,7 +86,7 @@ class FrameCache(QObject):
 
     @property
     def capacity(self) -> int:
-        width, height = fitted(self._video.size, self.room)
+        width, height = fitted(self._video.size, self.rendering.room)
         return int(np.clip(_CACHE_BYTES // (4 * width * height), 8, _MOST_FRAMES))
 
     def get(self, number: int) -> ScaledFrame | None:
@@ -90,7 +101,7 @@ class FrameCache(QObject):
 
     def _missing(self, numbers: Sequence[int]) -> list[int]:
         held = ((number, self._held.get(number)) for number in numbers if number not in self._unreadable)
-        return [number for number, picture in held if not picture or picture.room != self.room]
+        return [number for number, picture in held if not picture or picture.rendering != self.rendering]
 
     def _claim_cores(self) -> None:
         hold_back_work(self._forward.busy and bool(self._missing(self._ahead[:_IN_HAND])))
@@ -105,7 +116,7 @@ class FrameCache(QObject):
                 self._backward.cancel()
             self._reading = missing
             self._forward.submit(
-                partial(self._read, self.viewing, missing, self.room), lambda _: self._read_ahead()
+                partial(self._read, self.viewing, missing, self.rendering), lambda _: self._read_ahead()
             )
 
     def _read_behind(self) -> None:
@@ -116,16 +127,16 @@ class FrameCache(QObject):
             # Frames decode in rising order, so the nearest comes last: a few first, when it is needed next.
             missing = self._missing(self._behind)
             self._reading_behind = sorted(missing[: _FEW if missing[0] == self._behind[0] else _MANY])
-            work = partial(self._read, self._video, self._reading_behind, self.room)
+            work = partial(self._read, self._video, self._reading_behind, self.rendering)
             self._backward.submit(work, lambda _: self._read_behind())
 
-    def _read(self, video: Video, numbers: Sequence[int], room: tuple[int, int], progress: Progress) -> None:
+    def _read(self, video: Video, numbers: Sequence[int], rendering: Rendering, progress: Progress) -> None:
         for frame in video.frames(numbers):
-            self._decoded.emit(_picture(frame, room))
+            self._decoded.emit(_scaled(frame, rendering))
             progress.check()
 
     def _keep(self, picture: ScaledFrame) -> None:
-        if picture.room != self.room and picture.number in self._held:
+        if picture.rendering != self.rendering and picture.number in self._held:
             return
         self._held[picture.number] = picture
         wanted = {*self._ahead, *self._behind}
@@ -136,6 +147,7 @@ class FrameCache(QObject):
         self.arrived.emit(picture.number)
 
 
-def _picture(frame: Frame, room: tuple[int, int]) -> ScaledFrame:
+def _scaled(frame: Frame, rendering: Rendering) -> ScaledFrame:
     size = frame.image.shape[1], frame.image.shape[0]
-    return ScaledFrame(frame.number, frame.time, size, room, to_image(frame.image, fitted(size, room)))
+    image = to_image(frame.image, fitted(size, rendering.room), rendering.tone)
+    return ScaledFrame(frame.number, frame.time, size, rendering, image)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 import time
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
@@ -71,10 +73,10 @@ class Player(QObject):
         self.seek(self.frame)
         self.changed.emit()
 
-    def set_room(self, room: tuple[int, int]) -> None:
-        """The screen pixels that pictures are scaled for."""
-        if room != self.pictures.room:
-            self.pictures.room = room
+    def set_rendering(self, **changes: Any) -> None:
+        """Changes fields of the `Rendering`. The old pictures stay on show until the new ones are there."""
+        if (rendering := replace(self.pictures.rendering, **changes)) != self.pictures.rendering:
+            self.pictures.rendering = rendering
             self.seek(self.frame)
 
     def _move(self, frame: int) -> None:

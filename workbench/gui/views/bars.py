@@ -29,7 +29,7 @@ class ToolBar(QWidget):
         history = [tool(keys["undo"]), tool(keys["redo"])]
         views = [
             tool(keys["compare"], with_text=True),
-            *(tool(keys[name]) for name in ("zoom_fit", "theme", "keys")),
+            *(tool(keys[name]) for name in ("zoom_fit", "appearance", "keys")),
         ]
         self.setLayout(row(*tools, 10, *history, STRETCH, *views, gap=2))
         workspace.review.changed.connect(self._follow)

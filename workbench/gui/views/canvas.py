@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, QSizeF, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QColor,
     QMouseEvent,
@@ -29,6 +29,7 @@ from workbench.gui.views.viewport import Viewport
 _GRIP = 6  # pixels either side of an edge
 _TRAIL_SECONDS = 1.5
 _SMALL = 110  # pixels on screen; a question about a box that is less tall comes with a close-up
+_CLOSE_UP = 176  # pixels on screen
 _LEAST_SIDE = 3
 _MOVE = (True, True, True, True)
 _Edges = tuple[bool, bool, bool, bool]  # left, top, right, bottom
@@ -184,7 +185,7 @@ class FrameView(QWidget):
     def _draw_close_up(self, painter: QPainter, on_left: bool) -> None:
         thumbnails, box = self._workspace.thumbnails, self._review.selection
         if image := thumbnails.get(box):
-            area = QRectF(QPointF(10, 10), image.size().toSizeF() * 1.3)
+            area = QRectF(QPointF(10, 10), QSizeF(_CLOSE_UP, _CLOSE_UP))
             area.moveLeft(10 if on_left else self.width() - 10 - area.width())
             fill_round(painter, area.adjusted(-2, -2, 2, 2), YELLOW, 3)
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
@@ -316,4 +317,4 @@ class FrameView(QWidget):
         room = round(self.width() * ratio), round(self.height() * ratio)
         if self.view.zoom > 1:
             room = max(room[0], self.view.picture[0]), max(room[1], self.view.picture[1])
-        self._player.set_room(room)
+        self._player.set_rendering(room=room)

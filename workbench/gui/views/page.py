@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from PySide6.QtCore import QPoint, QSettings, Qt
 from PySide6.QtWidgets import QMenu, QSplitter, QTabWidget, QWidget
 
 from workbench.gui.keys import KeyMap
 from workbench.gui.state.workspace import Workspace
+from workbench.gui.views.appearance import AppearancePopup
 from workbench.gui.views.bars import ToolBar, Transport
 from workbench.gui.views.canvas import FrameView
 from workbench.gui.views.changes import ChangesView
@@ -16,6 +19,7 @@ from workbench.gui.views.parts import column, framed
 from workbench.gui.views.prompt import PromptBar
 from workbench.gui.views.timeline import Timeline
 
+_AUTOMATIC = "adapt/automatic"
 _BOX_MENU = ("correct", "false_alarm", "wrong_box", "delete", "split", "join", "keyframe", "pose")
 
 
@@ -30,6 +34,7 @@ class WorkPage(QWidget):
         )
         self.gallery, self.changes = Gallery(workspace), ChangesView(workspace)
         self.prompt, self.transport = PromptBar(workspace, keys), Transport(workspace, keys)
+        self.appearance = AppearancePopup(workspace, settings, self)
         self.tabs = QTabWidget(documentMode=True)
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.tabs.tabBar().setDrawBase(False)
@@ -41,7 +46,7 @@ class WorkPage(QWidget):
         below = column(self.transport, self.timeline, gap=3)
         below.setStretch(1, 1)
         self._across = _splitter(
-            Qt.Orientation.Horizontal, {framed(column(self.tabs, margin=8), "card"): 262, framed(stage): 0}
+            Qt.Orientation.Horizontal, {framed(column(self.tabs, margin=8), "card"): 276, framed(stage): 0}
         )
         self._down = _splitter(Qt.Orientation.Vertical, {self._across: 0, framed(below): 135})
         self._beside = _splitter(Qt.Orientation.Horizontal, {self._down: 0, self.panel: 325})
@@ -56,10 +61,16 @@ class WorkPage(QWidget):
         self.box_menu.addActions([keys[name] for name in _BOX_MENU])
         self.canvas.menu_wanted.connect(self._pop_up)
         self.panel.changes_wanted.connect(self.show_changes)
+        workspace.learning.set_automatic(bool(settings.value(_AUTOMATIC, True, bool)))
+        workspace.learning.automatic_changed.connect(partial(settings.setValue, _AUTOMATIC))
 
     def remember_layout(self) -> None:
         for name, splitter in self._splitters.items():
             self._settings.setValue(f"layout/{name}", splitter.saveState())
+
+    def show_appearance(self) -> None:
+        """Opens the sliders at the picture's top right corner."""
+        self.appearance.open_at(self.canvas.mapToGlobal(self.canvas.rect().topRight()))
 
     def show_changes(self) -> None:
         self.changes.show_first()

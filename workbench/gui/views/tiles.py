@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Protocol
 
 import numpy as np
+from cachetools import LRUCache
 from PySide6.QtCore import QEvent, QPoint, QRect, QRectF, QSize, QStringListModel, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QColor,
@@ -16,22 +17,22 @@ from PySide6.QtGui import (
     QPen,
     QPixmap,
     QResizeEvent,
+    QWheelEvent,
 )
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate
 
 from workbench.core.boxes import Boxes
 from workbench.gui.state.shapes import BoxStyle
-from workbench.gui.state.thumbnails import Thumbnails
 from workbench.gui.state.tracks import TrackIndex
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.theme import colours, faded
 from workbench.gui.views.painting import STROKES, draw_badge, fill_round, small_font
 from workbench.gui.views.parts import ThrottleTimer, claim_keys
 
-_LEAST_WIDTH = 58
 _CAPTION = 16
+_NOTCH = 120  # of a mouse wheel, in Qt's units
 _ROWS_AT_ONCE = 1000  # the time that inserting them takes grows with their square
-_MOST_DRAWN = 600  # tiles
+_CACHE_PIXELS = 6_000_000
 _ANIMATION_MS = 100
 _ANIMATION_SECONDS = 4
 
@@ -61,6 +62,7 @@ class TileGrid(QListView):
         super().__init__()
         self.tiles: Tiles | None = None
         self.empty_text = ""
+        self._turned = 0  # the part of a notch that a touchpad has scrolled
         self._quiet = self._pointed_at = False
         self._workspace, self._thumbnails = workspace, workspace.thumbnails
         # Blank rows in a C++ model: one in Python would be called for every row at each layout.
@@ -85,10 +87,11 @@ class TileGrid(QListView):
         self._animation_timer.timeout.connect(self._animate)
         self._wanted: list[int] = []
         # Finished tiles: drawing one takes twenty calls into Qt, and each may wait for the GIL.
-        self._drawn: dict[object, QPixmap] = {}
+        self._drawn: LRUCache[object, QPixmap] = LRUCache(_CACHE_PIXELS, lambda tile: tile.width() ** 2)
         self._drawn_for: object = None
         self._redraw = ThrottleTimer(self.viewport().update, self)
         self._thumbnails.arrived.connect(self._redraw.request)
+        self._thumbnails.resized.connect(self._fit_tiles)
         workspace.labelling.changed.connect(self._redraw.request)
         workspace.review.selected.connect(self._selected_elsewhere)
         workspace.review.judged.connect(self._judged)
@@ -149,11 +152,22 @@ class TileGrid(QListView):
         return claim_keys(event, arrows_only=True) or super().event(event)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        room = self.viewport().width() - 1
-        width = room // max(room // _LEAST_WIDTH, 1)
-        self.setGridSize(QSize(width, round(width * Thumbnails.SIZE[1] / Thumbnails.SIZE[0]) + _CAPTION))
-        self.verticalScrollBar().setSingleStep(24)
+        self._fit_tiles()
         super().resizeEvent(event)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        if not event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            super().wheelEvent(event)
+            return
+        steps, self._turned = divmod(self._turned + event.angleDelta().y(), _NOTCH)
+        if steps:
+            self._thumbnails.shift_tile_width(steps)
+
+    def _fit_tiles(self) -> None:
+        room, wanted = self.viewport().width() - 1, self._thumbnails.tile_width
+        width = min(room // max(round(room / wanted), 1), round(1.5 * wanted))
+        self.setGridSize(QSize(width, width + _CAPTION - 3))
+        self.verticalScrollBar().setSingleStep(24)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         self._pointed_at = True
@@ -168,8 +182,9 @@ class TileGrid(QListView):
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.tiles and self._rows.rowCount():
             self._wanted = []
-            if self._drawn_for != (style := (self.gridSize(), self.devicePixelRatioF(), colours())):
-                self._drawn, self._drawn_for = {}, style
+            if self._drawn_for != (state := (self.gridSize(), self.devicePixelRatioF(), colours())):
+                self._drawn.clear()
+                self._drawn_for = state
             super().paintEvent(event)
             if self._wanted:
                 self._thumbnails.request(self.tiles.boxes[self._wanted])
@@ -211,12 +226,10 @@ class TileGrid(QListView):
         image = playing or self._thumbnails.get(self.tiles.boxes, row)
         if not image:
             self._wanted.append(row)
-        style = (self.tiles.caption(row), self.tiles.badge(row), selected)
-        key = (image and image.cacheKey(), *style)
+        decoration = (self.tiles.caption(row), self.tiles.badge(row), selected)
+        key = (image and image.cacheKey(), *decoration)
         if key not in self._drawn:
-            if len(self._drawn) > _MOST_DRAWN:
-                self._drawn.clear()
-            self._drawn[key] = self._tile(image, *style)
+            self._drawn[key] = self._tile(image, *decoration)
         painter.drawPixmap(cell.topLeft(), self._drawn[key])
 
     def _tile(
