@@ -11,11 +11,11 @@ import numpy as np
 
 from benchmarks.common import Scene, mot_rows, print_table, scenes, tool, with_mistakes
 from workbench.adaptation.methods.table import METHODS
+from workbench.adaptation.result import Adaptation
 from workbench.core.labels import Labels
 from workbench.detectors.base import Detector
 from workbench.detectors.file import load_detector
 from workbench.detectors.run import detect_frames
-from workbench.project.adapt import Adaptation
 from workbench.project.source import Source
 from workbench.video.open import open_video
 

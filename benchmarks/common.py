@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.adaptation.method import Evidence
+from workbench.adaptation.evidence import Evidence
 from workbench.core.boxes import Boxes
 from workbench.core.errors import WorkbenchError
 from workbench.core.files import replacing

@@ -19,7 +19,8 @@ from benchmarks.accuracy import INRIA_MIN_HEIGHT
 from benchmarks.common import Scene, mot_rows, print_table, scenes, tool
 from benchmarks.replay import Replay
 from benchmarks.variants import COMPARISONS, DESCENT_STEPS, SHARES, Variant, descend
-from workbench.adaptation.method import Evidence
+from workbench.adaptation.evidence import Evidence
+from workbench.adaptation.method import SampleLearner
 from workbench.adaptation.methods.papers.cascade.bags import Bags
 from workbench.adaptation.methods.table import METHODS
 from workbench.core.boxes import NONE, Boxes
@@ -223,7 +224,9 @@ def learning_times(scene: Scene) -> list[tuple[Any, ...]]:
         method, given = METHODS[name], Variant(name).given
         labels = Labels() if given == "nothing" else scene.review(shared.detections, given)
         evidence, settings = replace(shared, labels=labels), method.settings()
-        samples = method.collect(evidence, settings, SILENT)
+        learner = method.learner(settings)
+        assert isinstance(learner, SampleLearner)
+        samples = learner.collect(evidence, settings, SILENT)
         if name == "uimil":
             samples = samples[
                 np.isin(np.arange(len(samples)), np.linspace(0, len(samples) - 1, count).astype(int))
@@ -234,7 +237,7 @@ def learning_times(scene: Scene) -> list[tuple[Any, ...]]:
         else:
             count = len(Bags.join(*samples))
         published *= len(base.verifier.trees) if name == "milboost" else 1
-        seconds = _cpu_seconds(partial(method.learn, evidence, samples, settings, SILENT))
+        seconds = _cpu_seconds(partial(learner.learn, evidence, samples, settings, SILENT))
         rows.append((name, count, f"{published:g}", f"{1000 * seconds:.0f}", f"{published / seconds:,.0f}"))
         if name == "incremental":
             seconds = _cpu_seconds(partial(descend, 10, evidence, samples, settings, SILENT))

@@ -11,7 +11,8 @@ from unittest.mock import patch
 
 import numpy as np
 
-from workbench.adaptation.method import Evidence
+from workbench.adaptation.evidence import Evidence, TypedCache
+from workbench.adaptation.method import SampleLearner
 from workbench.adaptation.methods.papers.cascade import incremental, uimil
 from workbench.adaptation.methods.papers.cascade.bags import cascade_of
 from workbench.adaptation.methods.papers.cascade.hybrid import cell_frequencies
@@ -41,20 +42,20 @@ class Variant:
 
     def adapt(self, evidence: Evidence) -> Detector:
         method = METHODS[self.method]
-        method = replace(method, learn=self.learner or method.learn)
+        learner = method.learner(method.settings(**self.settings))
+        assert isinstance(learner, SampleLearner)
         if any(name.startswith("collectors") for name in self.constants):
-            kept = {key: value for key, value in evidence.memo.items() if not key.startswith("collector")}
-            evidence = replace(evidence, memo=kept)
+            evidence = replace(evidence, span_cache=TypedCache())
         with ExitStack() as patches:
             for name, value in self.constants.items():
                 patches.enter_context(patch(f"workbench.adaptation.{name}", value))
-            return method.run(evidence, method.settings(**self.settings), SILENT)
+            return replace(learner, learn=self.learner or learner.learn).fit(evidence, SILENT, lambda _: None)
 
 
 def descend(
     steps: int,
     evidence: Evidence,
-    samples: incremental.Samples,
+    samples: incremental.IncrementalSamples,
     settings: incremental.IncrementalSettings,
     progress: Progress,
 ) -> Detector:

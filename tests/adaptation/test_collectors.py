@@ -5,9 +5,9 @@ import pytest
 
 from tests.support.scenes import Yard, candidates, posts, truth, walkers
 from workbench.adaptation.collectors import MISSED, collect
+from workbench.adaptation.evidence import Evidence
 from workbench.adaptation.labelled import labelled, overruled
-from workbench.adaptation.method import Evidence
-from workbench.adaptation.sampling import at_most, at_most_per_track, chance, jittered, measure
+from workbench.adaptation.sampling import at_most, at_most_per_track, hashed_uniform, jittered, measure
 from workbench.core.boxes import Boxes
 from workbench.core.labels import Labels
 from workbench.core.pairs import nearest
@@ -49,7 +49,7 @@ def test_gaps_are_misses_but_a_hole_between_spans_is_not():
 
 
 def test_a_teacher_decides_where_there_is_one():
-    fooled = evidence(candidates(post=(0.9, 0.99)), teacher=walkers().with_columns(score=0.9))
+    fooled = evidence(candidates(post=(0.9, 0.99)), teacher_boxes=walkers().with_columns(score=0.9))
     objects, false_alarms = collect(fooled, "conservative", SILENT)
     assert (count_on(objects, posts()), count_on(false_alarms, posts())) == (0, 150)
 
@@ -81,9 +81,9 @@ def test_what_is_left_on_a_complete_frame_is_a_false_alarm_unless_it_is_set_asid
 
 
 def test_chance_is_uniform_and_belongs_to_the_box():
-    draws = chance(FOUND, 0, 3)
+    draws = hashed_uniform(FOUND, 0, 3)
     assert np.abs(np.sort(draws.ravel()) - np.linspace(0, 1, draws.size)).max() < 0.04
-    assert np.abs(np.corrcoef(np.column_stack([draws, chance(FOUND, 1)]).T) - np.eye(4)).max() < 0.12
+    assert np.abs(np.corrcoef(np.column_stack([draws, hashed_uniform(FOUND, 1)]).T) - np.eye(4)).max() < 0.12
     assert jittered(FOUND, 4, 0.1, 0)[40:44] == jittered(FOUND[10], 4, 0.1, 0)
     assert jittered(FOUND, 4, 0.1, 0)[::4] == FOUND
     assert count_on(at_most(FOUND[1:], 50, 0), at_most(FOUND, 50, 0)) >= 49

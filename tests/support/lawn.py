@@ -4,7 +4,7 @@ import numpy as np
 
 import workbench
 from tests.support.campus import Pictures, pictures
-from workbench.adaptation.method import Evidence
+from workbench.adaptation.evidence import Evidence
 from workbench.adaptation.methods.scene.method import METHOD
 from workbench.core.labels import Labels
 from workbench.core.progress import SILENT

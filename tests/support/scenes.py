@@ -1,11 +1,12 @@
 """A small made-up camera, with detectors and methods whose worth is known."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from workbench.adaptation.method import Method
+from workbench.adaptation.method import Method, SampleLearner
 from workbench.core.boxes import Boxes
 from workbench.core.labels import Labels
 from workbench.detectors.recorded import RecordedDetector
@@ -90,6 +91,9 @@ def scripted(learn):
         "scripted",
         "Scripted",
         "For tests",
-        lambda evidence, settings, progress: None,
-        lambda evidence, samples, settings, progress: replace(RecordedDetector(), boxes=learn(evidence)),
+        partial(
+            SampleLearner,
+            lambda evidence, settings, progress: None,
+            lambda evidence, samples, settings, progress: replace(RecordedDetector(), boxes=learn(evidence)),
+        ),
     )

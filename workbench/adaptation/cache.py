@@ -2,106 +2,164 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Collection, Sequence
+from functools import cached_property, partial
 
-from workbench.adaptation.evidence_split import Trial, away_from, runs_of
-from workbench.adaptation.kept_frames import KeptFrames
-from workbench.adaptation.method import LASTING, Evidence
-from workbench.adaptation.stretches import Sample
+import numpy as np
+from cachetools import LRUCache
+
+from workbench.adaptation.cached_video import CachedVideo
+from workbench.adaptation.evidence import Detect, Evidence, LazyDetections, TypedCache, thresholds_in
+from workbench.adaptation.frames import evenly, runs_of
+from workbench.adaptation.method import Method
+from workbench.adaptation.split import moving_boxes
+from workbench.adaptation.stretches import Stretches, changed_shares
 from workbench.core.boxes import Boxes
+from workbench.core.errors import WorkbenchError
 from workbench.core.labels import Labels
-from workbench.core.progress import SILENT, Progress
+from workbench.core.progress import Progress
 from workbench.detectors.base import Detector
 from workbench.detectors.replay import Replay
 from workbench.detectors.run import detect_frames
 from workbench.video.base import Video
 
-Detect = Callable[[Sequence[int], int, Progress], Boxes]  # (frames, threads, progress) to all candidates
-
-
-class Found:
-    """A detector's candidates, each frame worked out once."""
-
-    def __init__(self, detect: Detect, threads: int) -> None:
-        self._detect, self._threads, self._boxes = detect, threads, Boxes.of()
-        self._done: set[int] = set()
-
-    def lacks(self, frames: Collection[int]) -> bool:
-        return not self._done.issuperset(frames)
-
-    def on(self, frames: Collection[int], progress: Progress = SILENT) -> Boxes:
-        if missing := sorted(set(frames) - self._done):
-            boxes = Boxes.join([self._boxes, self._detect(missing, self._threads, progress)])
-            self._boxes = boxes[boxes.frame.argsort(kind="stable")]
-            self._done.update(missing)
-        return self._boxes.on(frames)
+_ACTIVITY_PROBES = 16  # frames that are compared, where the base's boxes are not at hand
+_ACTIVITY_LEVELS = 10
+# A frame up to full HD, and a model up to this size, cost one unit to detect on.
+_USUAL_PIXELS, _USUAL_MODEL_BYTES = 1920 * 1088, 12 << 20
 
 
 class AdaptationCache:
+    """A video, its base and its teacher, with their boxes and the pictures that are scored again and again.
+
+    Nothing in it depends on the labels or on what ran before, so it changes no result.
+    """
+
     def __init__(
         self,
         video: Video,
         base: Detector,
-        detect: Detect | None,
-        frames: range | None,
-        teacher: Detector | None,
-        threads: int,
+        detect: Detect | None = None,
+        frames: range | None = None,
+        teacher: Detector | None = None,
+        threads: int = 1,
+        classes: Sequence[str] = (),
     ) -> None:
         self.video, self.base, self.threads = video, base, threads
-        self._frames, self._kept = frames, KeptFrames(video)
-        self.found = Found(detect or partial(self._detect, base, video), threads)
-        self.teacher = Found(partial(self._detect, teacher, video), threads) if teacher else None
-        self._replays: dict[str, Replay] = {}
-        self._sample: Sample | None = None
-        self._memos: dict[str, tuple[list[int], int, dict[str, Any]]] = {}
-        self._measured: dict[tuple[str, Detector], Any] = {}
-        self.trial: Trial | None = None  # the last one, which the next keeps to if it can
+        self.classes = tuple(classes) or base.card.classes
+        self.teacher = teacher and _teaching(teacher, self.classes)
+        self.base_boxes = self._lazily(base, detect)
+        self._frames, self._cached_video = frames, CachedVideo(video)
+        self._stretches: Stretches | None = None
+        self._teacher_boxes: dict[float | None, LazyDetections] = {}  # by least height
+        self._replays: dict[bool, Replay] = {}
+        self._span_caches: LRUCache[tuple[tuple[range, ...], int], TypedCache] = LRUCache(2)
+        self._frame_cache = TypedCache()
 
     @property
     def footage(self) -> range:
         """No frame outside it is read."""
         return self._frames or self.video.numbers
 
-    def frames_to_learn(self, labels: Labels, withheld: Collection[int], progress: Progress) -> list[int]:
-        self._sample = self._sample or Sample.of(self.video, self.footage, self.threads, progress)
-        aside = labels.checks.union(withheld)
-        return away_from(self._sample.frames(labels.frames() - aside), aside, self.video.fps).tolist()
+    @cached_property
+    def frame_cost(self) -> float:
+        """Roughly how many times the usual it costs to run the base on a frame; 1 at the least.
 
-    def prepare(self, frames: list[int], checks: Collection[int], progress: Progress) -> Progress:
-        """Runs the base and the teacher where they have not run yet. Returns the progress that is left."""
-        steps = [(self.found, [*frames, *checks], "Detecting"), (self.teacher, frames, "Running the teacher")]
-        for found, numbers, text in steps:
-            if found and found.lacks(numbers):
-                found.on(numbers, progress.part(0.0, 0.3, text))
+        It is told from sizes and not timed, so that a busy machine gives the same result.
+        """
+        width, height = self.video.size
+        return max(1.0, width * height / _USUAL_PIXELS, _stored_bytes(self.base) / _USUAL_MODEL_BYTES)
+
+    def sampled_frames(self, labelled: Collection[int], progress: Progress) -> list[int]:
+        """All of short footage. Of long footage, stretches from all over it and round the labelled frames."""
+        self._stretches = self._stretches or Stretches.of(self.video, self.footage, self.threads, progress)
+        return self._stretches.frames(labelled)
+
+    def detect_ahead(self, method: Method, frames: list[int], progress: Progress) -> Progress:
+        """Runs the base and the teacher for a method that reads every frame. Returns the progress left."""
+        steps = (self.base_boxes, "Detecting"), (self._teacher_for(method), "Running the teacher")
+        for boxes, text in steps:
+            if boxes and not method.lazy and boxes.lacks(frames):
+                boxes.on(frames, progress.part(0.0, 0.3, text))
                 progress = progress.part(0.3, 1.0)
         return progress
 
-    def evidence(self, role: str, frames: list[int], labels: Labels, seed: int) -> Evidence:
-        """Each role keeps a memo of its own, which never holds work on frames that it may no longer see."""
+    def activity(self, method: Method, frames: list[int], progress: Progress) -> np.ndarray:
+        """For each frame, a whole number that rises with how much moves on it."""
+        if not method.lazy:
+            confident = self.base_boxes.on(frames, progress).above(thresholds_in(self.base, self.classes))
+            return moving_boxes(frames, confident, self.video.fps)
+        probes = evenly(frames, _ACTIVITY_PROBES)
+        if len(probes) < 2:
+            return np.zeros(len(frames), int)
+        shares = np.interp(frames, probes, changed_shares(self.video, probes, self.threads, progress))
+        return np.round(_ACTIVITY_LEVELS * shares / (shares.max() or 1.0)).astype(int)
+
+    def evidence(self, method: Method, frames: list[int], labels: Labels, seed: int) -> Evidence:
+        """What the method gets, to learn from those frames."""
         spans = runs_of(frames)
-        earlier_frames, earlier_seed, memo = self._memos.get(role, ([], seed, {}))
-        if (earlier_frames, earlier_seed) != (frames, seed):
-            has_grown = earlier_seed == seed and set(frames).issuperset(earlier_frames)
-            memo = {key: work for key, work in memo.items() if has_grown and key.startswith(LASTING)}
-        self._memos[role] = frames, seed, memo
-        teacher = self.teacher.on(frames) if self.teacher else None
-        found = self.found.on(frames)
         return Evidence(
-            self.video, spans, self.base, found, labels, teacher, seed, self.threads, memo, self._measured
+            self.video,
+            spans,
+            self.base,
+            self.base_boxes,
+            labels,
+            self._teacher_for(method),
+            seed,
+            self.threads,
+            thresholds_in(self.teacher, self.classes) if self.teacher else (),
+            span_cache=self._span_caches.setdefault((spans, seed), TypedCache()),
+            frame_cache=self._frame_cache,
         )
 
-    def run(self, role: str, detector: Detector, frames: Collection[int], progress: Progress) -> Boxes:
-        """An adapted detector's candidates on a few frames, which will be asked for again."""
+    def detect(
+        self, detector: Detector, frames: Collection[int], progress: Progress, validation: bool = False
+    ) -> Boxes:
+        """An adapted detector's candidates on a few frames, which its successors will be run on too."""
         if detector is self.base:
-            return self.found.on(frames, progress)
+            return self.base_boxes.on(frames, progress)
         if detector.stages:
-            replay = self._replays.setdefault(role, Replay(self.video, self.footage.start))
-            return replay.detect(detector, frames, self.threads, progress)
-        return self._detect(detector, self._kept, sorted(frames), self.threads, progress)
+            replay = self._replays.setdefault(validation, Replay(self.video, self.footage.start))
+            boxes = replay.detect(detector, frames, self.threads, progress)
+        else:
+            boxes = self._run(detector, self._cached_video, sorted(frames), self.threads, progress)
+        return boxes.renumbered(detector.card.classes, self.classes)
 
-    def _detect(
+    def _teacher_for(self, method: Method) -> LazyDetections | None:
+        """A method that only improves the base's boxes has no use for objects too small for the base."""
+        if (teacher := self.teacher) is None:
+            return None
+        floor = self.base.card.min_height if method.multiclass else self.base.least_height(self.video.size[1])
+        least = teacher.card.min_height or floor or None
+        if least not in self._teacher_boxes:
+            self._teacher_boxes[least] = self._lazily(teacher.with_min_height(least))
+        return self._teacher_boxes[least]
+
+    def _lazily(self, detector: Detector, detect: Detect | None = None) -> LazyDetections:
+        run, names = detect or partial(self._run, detector, self.video), detector.card.classes
+        if set(names).isdisjoint(self.classes):
+            return LazyDetections(lambda *_: Boxes.of(), self.threads)
+        return LazyDetections(lambda *work: run(*work).renumbered(names, self.classes), self.threads)
+
+    def _run(
         self, detector: Detector, video: Video, numbers: Sequence[int], threads: int, progress: Progress
     ) -> Boxes:
         return detect_frames(detector, video, numbers, threads, progress, self.footage.start)
+
+
+def _teaching(teacher: Detector, classes: tuple[str, ...]) -> Detector:
+    """The teacher, set to find those of the classes that it knows, under the same names."""
+    if known := [name for name in classes if teacher.knows_class(name)]:
+        return teacher.with_classes(known).with_card(classes=tuple(known))
+    if teacher.kind == "recorded" and len(teacher.known_classes) == len(classes) == 1:
+        return teacher.with_card(classes=classes)  # a file of boxes need not name its one class
+    raise WorkbenchError(
+        f"the teacher finds {', '.join(teacher.card.classes)}, so it cannot teach {', '.join(classes)}"
+    )
+
+
+def _stored_bytes(detector: Detector) -> int:
+    parts = detector.to_parts()
+    return sum(array.nbytes for array in parts.arrays.values()) + sum(
+        map(_stored_bytes, parts.inner.values())
+    )

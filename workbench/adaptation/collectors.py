@@ -1,13 +1,14 @@
 """The collectors that the thesis compares. Each labels boxes by itself, with no help from the user."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
+from workbench.adaptation.evidence import Evidence
 from workbench.adaptation.foreground import foreground_shares
-from workbench.adaptation.method import Evidence
 from workbench.core.boxes import NONE, Boxes
 from workbench.core.pairs import nearest
 from workbench.core.progress import Progress
@@ -36,24 +37,35 @@ class Examples(NamedTuple):
 MISSED = -np.inf
 
 
+@dataclass
+class CollectorCache:
+    """The collectors' results on one set of spans."""
+
+    tracked: Boxes | None = None
+    examples: dict[CollectorName, Examples] = field(default_factory=dict)
+
+
 def collect(evidence: Evidence, name: CollectorName, progress: Progress) -> Examples:
-    """A teacher, where there is one, takes the place of every collector that would otherwise guess."""
-    key = f"collector/{name}"
-    if key not in evidence.memo:
-        taught = evidence.teacher is not None and name != "truth"
+    """A collector's examples. A teacher takes the place of every collector that would otherwise guess."""
+    examples = evidence.span_cache.of(CollectorCache).examples
+    if name not in examples:
+        taught = evidence.has_teacher and name != "truth"
         objects, false_alarms = (_taught if taught else COLLECTORS[name])(evidence, progress)
-        evidence.memo[key] = Examples(objects, clear_of(false_alarms, objects))
-    return evidence.memo[key]
+        examples[name] = Examples(objects, clear_of(false_alarms, objects))
+    return examples[name]
 
 
 def clear_of(boxes: Boxes, others: Boxes, max_iou: float = CLEAR) -> Boxes:
+    """The boxes that overlap none of the others that much."""
     return boxes[nearest(boxes, others)[0] < max_iou]
 
 
 def tracked_detections(evidence: Evidence, progress: Progress) -> Boxes:
-    if "collector/tracked" not in evidence.memo:
-        evidence.memo["collector/tracked"] = _track(evidence, evidence.detections, progress)
-    return evidence.memo["collector/tracked"]
+    """The base's candidates, linked into tracklets."""
+    cache = evidence.span_cache.of(CollectorCache)
+    if cache.tracked is None:
+        cache.tracked = _track(evidence, evidence.detections, progress)
+    return cache.tracked
 
 
 def _track(evidence: Evidence, boxes: Boxes, progress: Progress, max_gap: float = 1.5) -> Boxes:
@@ -80,7 +92,7 @@ def _sort(tracked: Boxes, lasting: np.ndarray, threshold: float) -> tuple[Boxes,
 
 
 def _on_tracks(evidence: Evidence, progress: Progress) -> tuple[Boxes, Boxes, float]:
-    tracked, threshold = tracked_detections(evidence, progress), evidence.base.card.threshold
+    tracked, threshold = tracked_detections(evidence, progress), evidence.base_thresholds[0]
     return _sort(tracked, trusted(tracked, threshold, evidence.video.fps, _CONFIDENT_SHARE), threshold)
 
 
@@ -99,7 +111,7 @@ def _confident(evidence: Evidence, progress: Progress) -> Examples:
 
 def _conservative(evidence: Evidence, progress: Progress) -> Examples:
     """Chapters 5 and 6: only boxes over the threshold are linked, and only between neighbouring frames."""
-    threshold, detections = evidence.base.card.threshold, evidence.detections
+    threshold, detections = evidence.base_thresholds[0], evidence.detections
     tracked = _track(evidence, detections.above(threshold), progress, max_gap=0)
     tracklets = Tracklets.of(tracked)
     objects, false_alarms, weak = _sort(tracked, (tracklets.count >= MIN_BOXES)[tracklets.index], threshold)
@@ -110,7 +122,7 @@ def _conservative(evidence: Evidence, progress: Progress) -> Examples:
 def _background(evidence: Evidence, progress: Progress) -> Examples:
     """Chapter 4's other baseline: a detection is judged by how much of it differs from the background."""
     boxes, shares = foreground_shares(evidence, progress)
-    return Examples(boxes[shares > 0.4].above(evidence.base.card.threshold), boxes[shares < 0.15])
+    return Examples(boxes[shares > 0.4].above(evidence.base_thresholds[0]), boxes[shares < 0.15])
 
 
 def _truth(evidence: Evidence, progress: Progress) -> Examples:

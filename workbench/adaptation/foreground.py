@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from workbench.adaptation.method import Evidence, NothingToLearn
+from workbench.adaptation.evidence import Evidence
+from workbench.adaptation.method import NothingToLearn
 from workbench.adaptation.sampling import chosen_frames
 from workbench.core.boxes import Boxes
 from workbench.core.progress import Progress

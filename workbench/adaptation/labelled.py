@@ -3,7 +3,7 @@
 import numpy as np
 
 from workbench.adaptation.collectors import CLEAR, Examples, clear_of, collect, with_base_scores
-from workbench.adaptation.method import Evidence
+from workbench.adaptation.evidence import Evidence
 from workbench.adaptation.sampling import at_most_per_track
 from workbench.core.boxes import NONE, Boxes
 from workbench.core.pairs import nearest

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from workbench.adaptation.evidence_split import MARGIN_SECONDS
+from workbench.adaptation.split import MARGIN_SECONDS
 from workbench.core.boxes import NONE, Boxes
 from workbench.core.labels import Labels
 from workbench.core.pairs import closest

@@ -1,24 +1,31 @@
-"""Picking, shaking and measuring boxes.
+"""Picking, jittering and measuring boxes.
 
-Chance here is a hash of the box and the seed. One more label therefore leaves all other samples as they
+Randomness here is a hash of the box and the seed. One more label therefore leaves all other samples as they
 were, and `measure` has them already.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 
 import numpy as np
+from cachetools import LRUCache
 
-from workbench.adaptation.method import Evidence
+from workbench.adaptation.evidence import Evidence
 from workbench.core.boxes import NONE, Boxes, group_rows
 from workbench.core.progress import Progress
 from workbench.detectors.run import map_frames
 
-# Past this the cache starts again, so that a long session of verdicts cannot fill the memory.
-_MAX_CACHED = 40_000
+_MOST_CACHED = 40_000  # boxes, so that a long session of verdicts cannot fill the memory
 
 
-def chance(boxes: Boxes, seed: int, columns: int = 1) -> np.ndarray:
-    """(n, columns), uniform between 0 and 1."""
+class _Measurements(LRUCache[Hashable, np.ndarray]):
+    """By what was measured, the base, the frame and the box."""
+
+    def __init__(self) -> None:
+        super().__init__(_MOST_CACHED)
+
+
+def hashed_uniform(boxes: Boxes, seed: int, columns: int = 1) -> np.ndarray:
+    """(n, columns) numbers, uniform between 0 and 1, that depend on each box and the seed alone."""
     state = np.arange(columns, dtype=np.uint64) + np.uint64(seed % 2**32 << 32)
     for part in (boxes.frame, *np.ascontiguousarray(boxes.xywh).view(np.uint32).T):
         state = (state ^ part.astype(np.uint64)[:, None]) * np.uint64(0x9E3779B97F4A7C15)
@@ -28,12 +35,12 @@ def chance(boxes: Boxes, seed: int, columns: int = 1) -> np.ndarray:
 
 def at_most(boxes: Boxes, count: int, seed: int) -> Boxes:
     """Picked at random, and in their own order."""
-    return boxes[np.sort(np.argsort(chance(boxes, seed)[:, 0], kind="stable")[:count])]
+    return boxes[np.sort(np.argsort(hashed_uniform(boxes, seed)[:, 0], kind="stable")[:count])]
 
 
 def at_most_per_track(boxes: Boxes, count: int, seed: int) -> Boxes:
     """One click can label hundreds of near copies, which should not drown the rest."""
-    order = np.lexsort((chance(boxes, seed)[:, 0], boxes.track))
+    order = np.lexsort((hashed_uniform(boxes, seed)[:, 0], boxes.track))
     tracks = boxes.track[order]
     rank = np.arange(len(order)) - np.searchsorted(tracks, tracks)
     return boxes[np.sort(order[(rank < count) | (tracks == NONE)])]
@@ -46,12 +53,13 @@ def chosen_frames(frames: np.ndarray, count: int, seed: int) -> list[int]:
 
 
 def on_few_frames(boxes: Boxes, count: int, seed: int) -> Boxes:
+    """The boxes on up to `count` of their frames."""
     return boxes.on(chosen_frames(boxes.frame, count, seed))
 
 
 def jittered(boxes: Boxes, copies: int, shift: float, seed: int) -> Boxes:
     """Each box and then `copies` − 1 more, moved and scaled by up to `shift` of its height."""
-    noise = shift * (2 * chance(boxes, seed, 3 * copies).reshape(len(boxes), copies, 3) - 1)
+    noise = shift * (2 * hashed_uniform(boxes, seed, 3 * copies).reshape(len(boxes), copies, 3) - 1)
     noise[:, 0] = 0
     moves, scales = noise[..., :2].reshape(-1, 2), np.exp(noise[..., 2].reshape(-1, 1))
     repeated = boxes[np.repeat(np.arange(len(boxes)), copies)]
@@ -68,13 +76,11 @@ def measure(
     progress: Progress,
 ) -> np.ndarray:
     """`of_boxes(image, xywh)` for one box or more, reading only the frames that are new under that name."""
-    cache: dict[tuple[float, ...], np.ndarray] = evidence.measured.setdefault((name, evidence.base), {})
-    if len(cache) > _MAX_CACHED:
-        cache.clear()
-    keys = list(zip(boxes.frame.tolist(), *boxes.xywh.T.tolist(), strict=True))
-    new = np.array(
-        [row for key, row in dict(zip(keys, range(len(keys)), strict=True)).items() if key not in cache], int
-    )
+    cache = evidence.frame_cache.of(_Measurements)
+    places = zip(boxes.frame.tolist(), *boxes.xywh.T.tolist(), strict=True)
+    keys = [(name, evidence.base, place) for place in places]
+    known = {key: cache[key] for key in keys if key in cache}
+    new = np.array(list({key: row for row, key in enumerate(keys) if key not in known}.values()), int)
     rows = dict(group_rows(boxes.frame[new]))
     found = map_frames(
         lambda frame: of_boxes(frame.image, boxes.xywh[new[rows[frame.number]]]),
@@ -84,5 +90,6 @@ def measure(
         progress,
     )
     for number, values in found.items():
-        cache.update(zip((keys[row] for row in new[rows[number]]), values, strict=True))
-    return np.array([cache[key] for key in keys])
+        for row, value in zip(new[rows[number]], values, strict=True):
+            known[keys[row]] = cache[keys[row]] = value
+    return np.array([known[key] for key in keys])

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from workbench.adaptation.evidence_split import evenly
+from workbench.adaptation.frames import evenly
 from workbench.core.progress import SILENT, Progress
 from workbench.detectors.run import map_frames
 from workbench.video.base import Frame, Video
@@ -24,13 +24,16 @@ _CHANGE = 20  # grey levels
 
 
 @dataclass(frozen=True)
-class Sample:
+class Stretches:
+    """The parts of the footage that are learned from: all of it, if it is short."""
+
     footage: range
     length: int  # of a stretch
     starts: tuple[int, ...]
 
     @classmethod
-    def of(cls, video: Video, footage: range, threads: int = 1, progress: Progress = SILENT) -> Sample:
+    def of(cls, video: Video, footage: range, threads: int = 1, progress: Progress = SILENT) -> Stretches:
+        """Chooses them by comparing a few frames from all over the footage."""
         if len(footage) <= WHOLE:
             return cls(footage, max(len(footage), 1), (footage.start,))
         length = _UNIT * int(np.clip(round(STRETCH_SECONDS * video.fps / _UNIT), 1, 3))
@@ -45,7 +48,7 @@ class Sample:
         distinct, look_of = np.unique(looks, return_inverse=True)
         if len(distinct) < 2 * wanted:  # too few to tell the stretches apart
             distinct, look_of = np.array(middles), np.arange(len(middles))
-        activity = _activity(video, distinct.tolist(), threads, progress)[look_of]
+        activity = changed_shares(video, distinct.tolist(), threads, progress)[look_of]
         # Half cover the whole time, so that every light is seen. The rest go where most is happening.
         chosen = [
             part[activity[part].argmax()] for part in np.array_split(np.arange(len(starts)), wanted // 2)
@@ -71,7 +74,7 @@ class Sample:
         return sorted(number for number in sampled if number in self.footage)
 
 
-def _activity(video: Video, numbers: list[int], threads: int, progress: Progress) -> np.ndarray:
+def changed_shares(video: Video, numbers: list[int], threads: int, progress: Progress) -> np.ndarray:
     """The share of each frame that is unlike both the look before and the look after, light aside."""
 
     def thumbnail(frame: Frame) -> np.ndarray:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from workbench.core.boxes import Boxes
+from workbench.core.boxes import NONE, Boxes
 
 
 @dataclass(frozen=True)
@@ -50,19 +50,60 @@ class Labels:
             complete_by_class=() if all(frames == complete for frames in by_class) else by_class,
         )
 
-    def frames(self) -> frozenset[int]:
-        """Every frame that something is known about."""
-        marked = Boxes.join([self.objects, self.rejects, self.misplaced, self.ignored])
-        return self.complete | frozenset(np.unique(marked.frame).tolist())
+    def joined(self, other: Labels) -> Labels:
+        """The labels of both, with classes and poses matched by name. An unnamed class is the first."""
+        classes = tuple(dict.fromkeys((*self.classes, *other.classes)))
+        poses = tuple(dict.fromkeys((*self.poses, *other.poses)))
+        first, second = (
+            (part.in_classes(classes) if classes else part).in_poses(poses) for part in (self, other)
+        )
+        complete = first.complete | second.complete
+        by_class = tuple(first.complete_for(n) | second.complete_for(n) for n in range(len(classes)))
+        return Labels(
+            Boxes.join([first.objects, second.objects]),
+            Boxes.join([first.rejects, second.rejects]),
+            Boxes.join([first.misplaced, second.misplaced]),
+            Boxes.join([first.ignored, second.ignored]),
+            Boxes.join([first.regions, second.regions]),
+            complete,
+            first.checks | second.checks,
+            poses,
+            classes,
+            () if all(frames == complete for frames in by_class) else by_class,
+        )
 
-    def on(self, frames: Iterable[int]) -> Labels:
-        kept = self.frames().intersection(frames)
+    def in_poses(self, wanted: Sequence[str]) -> Labels:
+        """The same labels with `objects.pose` indexing those names, which include all of its own."""
+        if not self.poses:
+            return replace(self, poses=tuple(wanted))
+        places = np.array([*map(wanted.index, self.poses), NONE], np.int32)
+        objects = replace(self.objects, pose=places[self.objects.pose])
+        return replace(self, objects=objects, poses=tuple(wanted))
+
+    def map_boxes(self, change: Callable[[Boxes], Boxes]) -> Labels:
+        """With `change` applied to each table of boxes that belong to frames, so not to the regions."""
         return replace(
             self,
-            objects=self.objects.on(kept),
-            rejects=self.rejects.on(kept),
-            misplaced=self.misplaced.on(kept),
-            ignored=self.ignored.on(kept),
+            objects=change(self.objects),
+            rejects=change(self.rejects),
+            misplaced=change(self.misplaced),
+            ignored=change(self.ignored),
+        )
+
+    @property
+    def marked(self) -> Boxes:
+        """Every box that belongs to a frame, whatever was said about it."""
+        return Boxes.join([self.objects, self.rejects, self.misplaced, self.ignored])
+
+    def frames(self) -> frozenset[int]:
+        """Every frame that something is known about."""
+        return self.complete | frozenset(np.unique(self.marked.frame).tolist())
+
+    def on(self, frames: Iterable[int]) -> Labels:
+        """The labels on those frames, and every region."""
+        kept = self.frames().intersection(frames)
+        return replace(
+            self.map_boxes(lambda boxes: boxes.on(kept)),
             complete=self.complete & kept,
             checks=self.checks & kept,
             complete_by_class=tuple(frames & kept for frames in self.complete_by_class),

@@ -23,11 +23,23 @@ class Progress:
     start: float = 0.0
     end: float = 1.0
     text: str = ""
+    stopping: threading.Event = field(default_factory=threading.Event)
 
     def cancel(self) -> None:
+        """Makes the work raise `Cancelled` at its next report."""
         self.cancelled.set()
 
+    def stop(self) -> None:
+        """Asks the work to end early with the best result so far. Work that has none goes on."""
+        self.stopping.set()
+
+    @property
+    def stopped(self) -> bool:
+        """Whether `stop` was called."""
+        return self.stopping.is_set()
+
     def check(self) -> None:
+        """Raises `Cancelled` once the work has been cancelled."""
         if self.cancelled.is_set():
             raise Cancelled
 
@@ -44,7 +56,13 @@ class Progress:
             self, start=self.start + start * span, end=self.start + end * span, text=text or self.text
         )
 
+    def named(self, text: str) -> Progress:
+        """The same stretch, shown under that name whatever its steps call themselves."""
+        listener = self.listener
+        return replace(self, listener=listener and (lambda share, _: listener(share, text)))
+
     def over(self, items: Collection[Item]) -> Iterator[Item]:
+        """The items, with a report before each."""
         for done, item in enumerate(items):
             self.report(done / len(items))
             yield item
@@ -54,6 +72,8 @@ class Progress:
 class _Silent(Progress):
     def cancel(self) -> None:
         raise TypeError("SILENT is shared, so it cannot be cancelled: make a Progress of your own")
+
+    stop = cancel
 
 
 SILENT: Progress = _Silent()

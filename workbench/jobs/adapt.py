@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from workbench.adaptation.methods.table import DEFAULT_METHOD
+from workbench.adaptation.result import Adaptation
 from workbench.core.progress import SILENT, Progress
 from workbench.detectors.base import Detector
 from workbench.formats.annotations import Notify
-from workbench.project.adapt import Adaptation, Adapter
+from workbench.project.adapt import Adapter, detect_through
 from workbench.project.detections import DetectionStore
 from workbench.project.jobs import read_labels
 from workbench.project.marks import NO_MARKS
@@ -35,7 +36,7 @@ def adapt_files(
     """A project adds its labels, choices and stored detections, and is left as it was."""
     marks, chosen = (project.marks, project.settings) if project else (NO_MARKS, ProjectSettings())
     known = read_labels(video, labels, rejects, truth, marks.labels, notify)
-    stored = DetectionStore(project, base, video, keep=False).detect if project else None
+    stored = detect_through(DetectionStore(project, base, video, keep=False)) if project else None
     method = method or chosen.method or DEFAULT_METHOD
     settings = chosen.method_settings.get(method)
     adapter = Adapter(video, base, stored, frames, teacher or chosen.teacher, threads)

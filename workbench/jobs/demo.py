@@ -13,8 +13,8 @@ from workbench.project import edits
 from workbench.project.store import Project
 
 if TYPE_CHECKING:
+    from workbench.adaptation.result import Adaptation
     from workbench.detectors.base import Detector
-    from workbench.project.adapt import Adaptation
     from workbench.video.base import Video
 
 CLIP = "sample_data/campus.mp4"

@@ -1,56 +1,34 @@
-"""The adapt job: learn, measure honestly, and keep the base unless the guard is satisfied."""
+"""Adapting from Python: the pipeline, with a teacher from a file and labels from a project."""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from pydantic import ValidationError
-
-from workbench.adaptation.cache import AdaptationCache, Detect
-from workbench.adaptation.evidence_split import Trial, evenly, teaching
-from workbench.adaptation.guard import ValidationSet, rule
-from workbench.adaptation.guard_consensus import Predictions
-from workbench.adaptation.method import Method, NothingToLearn, Settings
+from workbench.adaptation.cache import AdaptationCache
+from workbench.adaptation.evidence import Detect
+from workbench.adaptation.frames import runs_of
+from workbench.adaptation.method import Settings
 from workbench.adaptation.methods.table import DEFAULT_METHOD, method_for
-from workbench.core.errors import WorkbenchError
+from workbench.adaptation.pipeline import AdaptRequest, Pipeline
+from workbench.adaptation.result import Adaptation, Preview
+from workbench.core.boxes import Boxes
 from workbench.core.labels import Labels
 from workbench.core.progress import SILENT, Progress
 from workbench.detectors.base import Detector
-from workbench.evaluation.comparison import Comparison, scorable
-from workbench.evaluation.matching import Protocol
+from workbench.detectors.run import detect_frames
+from workbench.project.detections import BLOCK, DetectionStore
 from workbench.project.source import Source
+from workbench.project.store import Project
 from workbench.video.base import Video
 
-if TYPE_CHECKING:
-    from workbench.project.store import Project
-
-MOST_SCORED = 200  # check frames
-MOST_HEARD = 40  # held-out frames with labels
 _NO_LABELS = Labels()
-_UNCHECKED = "The guard has not checked it."
-
-
-@dataclass(frozen=True)
-class Adaptation:
-    detector: Detector  # the base, unless `improved`
-    improved: bool
-    method: str
-    message: str
-    comparison: Comparison | None = None
-    seconds: float = 0.0
-    hearing: ValidationSet | None = None  # what the guard went by
-    candidate: Detector | None = None  # what it ruled on
-
-
-Preview = Callable[[Adaptation], None]
 
 
 class Adapter:
-    """Adapts one base to one video. Keep it between verdicts, and the next run is far quicker."""
+    """Adapts one base to one video. Keep it between calls, and it reuses what labels do not change."""
 
     def __init__(
         self,
@@ -60,26 +38,17 @@ class Adapter:
         frames: range | None = None,
         teacher: Path | Detector | None = None,
         threads: int = 1,
+        classes: Sequence[str] = (),
     ) -> None:
-        """`detect` gives the base's candidates, for a caller that has them already."""
-        self.video, self.base = video, base
-        if isinstance(teacher, Path):
-            teacher = Source.of_file(teacher, base.least_height(video.size[1]) or None).open()
-        self._workings = AdaptationCache(video, base, detect, frames, teacher, threads)
+        """`detect` gives the base's candidates, for a caller that has them already.
 
-    def adapt_project(
-        self,
-        project: Project,
-        progress: Progress = SILENT,
-        preview: Preview | None = None,
-        guarded: bool = True,
-    ) -> Adaptation:
-        """With the project's labels, method and settings as they are now."""
-        marks, name = project.marks, project.settings.method or DEFAULT_METHOD
-        settings = project.settings.method_settings.get(name)
-        return self.adapt(
-            marks.labels, marks.spread, name, settings, 0, guarded, marks.pending_checks, progress, preview
-        )
+        `classes` are those that the adapted detector must find; by default, the base's.
+        """
+        self.video, self.base = video, base
+        self.classes = tuple(classes) or base.card.classes
+        if isinstance(teacher, Path):
+            teacher = Source.of_file(teacher).open()
+        self.pipeline = Pipeline(AdaptationCache(video, base, detect, frames, teacher, threads, self.classes))
 
     def adapt(
         self,
@@ -92,176 +61,50 @@ class Adapter:
         withheld: Collection[int] = (),
         progress: Progress = SILENT,
         preview: Preview | None = None,
+        update: bool = False,
     ) -> Adaptation:
         """Learns from all labels but those near `labels.checks` and `withheld`, which stay unseen.
 
-        `preview` gets the new detector and curve before the guard has ruled.
+        The same labels and seed give the same detector. With `update` it goes on from the last call, which
+        is quicker, but the result then depends on that call too. `preview` gets interim detectors.
         """
-        started, workings = time.perf_counter(), self._workings
-        chosen = method_for(method or DEFAULT_METHOD, self.base)
-        options = _settings_for(chosen, settings)
-        self.video.index(progress.part(0.0, 0.01, "Counting frames"))
-        labels = labels.on(workings.footage)
-        frames = workings.frames_to_learn(
-            labels, withheld, progress.part(0.01, 0.03, "Looking through the footage")
+        chosen = method_for(method or DEFAULT_METHOD, self.base, self.classes)
+        request = AdaptRequest(
+            chosen, chosen.checked_settings(settings), labels, spread, seed, guarded, withheld
         )
-        job = _Job(
-            workings, chosen, options, seed, labels, spread, frames, started, preview or (lambda _: None)
-        )
-        progress = workings.prepare(frames, job.checks.complete, progress.part(0.03, 1.0))
-        result = job.learn(progress.part(0.0, 0.5 if guarded else 1.0))
-        if guarded and result.improved:
-            result = job.guard(result, progress.part(0.5, 1.0))
-        progress.report(1.0)
-        return result
+        return self.pipeline.run(request, progress, preview, update)
+
+    def adapt_project(
+        self,
+        project: Project,
+        progress: Progress = SILENT,
+        preview: Preview | None = None,
+        guarded: bool = True,
+    ) -> Adaptation:
+        """Afresh, with the project's labels, method and settings as they are now."""
+        return self.pipeline.run(request_of(project, self.base, self.classes, guarded), progress, preview)
 
 
-@dataclass(frozen=True)
-class _Job:
-    workings: AdaptationCache
-    method: Method
-    settings: Settings
-    seed: int
-    labels: Labels
-    spread: Labels
-    frames: list[int]  # to learn from
-    started: float
-    preview: Preview
-
-    @property
-    def checks(self) -> Labels:
-        return self.labels.on(evenly(self.labels.checks, MOST_SCORED))
-
-    def learn(self, progress: Progress) -> Adaptation:
-        """From all that may teach. Only check frames can then say how well it does."""
-        measuring = progress.part(0.9, 1.0, "Measuring")
-        try:
-            taught = teaching(self.labels, self.spread, self.frames)
-            detector = self._run_method("final", self.frames, taught, progress.part(0.0, 0.9))
-        except NothingToLearn as reason:
-            return self._kept_base(str(reason), self._on_checks(self.workings.base, measuring))
-        return self._adapted(detector, _UNCHECKED, self._on_checks(detector, measuring))
-
-    def guard(self, result: Adaptation, progress: Progress) -> Adaptation:
-        """The final detector has seen every label, so a trial run without some of them stands in for it."""
-        final, comparison = result.detector, result.comparison
-        if comparison:
-            self.preview(result)
-        base, video, found = self.workings.base, self.workings.video, self.workings.found
-        confident = found.on(self.frames).above(base.card.threshold)
-        trial = self.workings.trial = Trial.of(
-            self.frames, self.labels, confident, video.fps, self.workings.trial
-        )
-        held = scorable(self.labels.on(trial.held))
-        held = held.on(evenly(held.frames(), MOST_HEARD))
-        labelled, heard = held.frames(), held.frames().union(trial.watched)
-        by_trial = self._validation_run(trial, heard, _named(progress.part(0.0, 0.85), "Trial run"))
-        if by_trial and not comparison and len(held.objects):
-            comparison = Comparison.of(found.on(labelled), by_trial.candidates.on(labelled), held, False)
-            self.preview(self._adapted(final, _UNCHECKED, comparison))
-
-        by_final = self.workings.run("final", final, trial.watched, progress.part(0.85, 1.0, "Checking"))
-        hearing = ValidationSet(
-            labels=held,
-            watched=trial.watched,
-            said=teaching(self.labels, self.spread, trial.watched),
-            fps=video.fps,
-            cuts=video.cuts,
-            # A person's width swings with every stride, so tracks cannot vouch for it.
-            protocol=Protocol(base.card.classes[0] == "person", self._min_height or 0.0),
-            base=Predictions(found.on(heard), base.card.threshold),
-            final=Predictions(by_final, final.card.threshold),
-            trial=by_trial,
-        )
-        ruling = rule(hearing)
-        if ruling.passed:
-            ruled = self._adapted(final, ruling.reason, comparison)
-        else:
-            ruled = self._kept_base(ruling.reason, comparison)
-        return replace(ruled, hearing=hearing, candidate=final)
-
-    def _validation_run(self, trial: Trial, heard: Collection[int], progress: Progress) -> Predictions | None:
-        try:
-            taught = trial.teaching(self.labels, self.spread)
-            detector = self._run_method("trial", trial.taught, taught, progress.part(0.0, 0.8))
-        except NothingToLearn:
-            return None
-        return Predictions(
-            self.workings.run("trial", detector, heard, progress.part(0.8, 1.0)), detector.card.threshold
-        )
-
-    @property
-    def _min_height(self) -> float | None:
-        return self.workings.base.least_height(self.workings.video.size[1]) or None
-
-    def _run_method(self, role: str, frames: list[int], labels: Labels, progress: Progress) -> Detector:
-        if not frames:
-            raise NothingToLearn(
-                "Every frame is a check frame or next to one, so none is left to learn from."
-            )
-        return self.method.run(
-            self.workings.evidence(role, frames, labels, self.seed), self.settings, progress
-        )
-
-    def _on_checks(self, detector: Detector, progress: Progress) -> Comparison | None:
-        checks = self.checks
-        if not len(checks.objects):
-            return None
-        after = self.workings.run("final", detector, checks.complete, progress)
-        return Comparison.of(self.workings.found.on(checks.complete), after, checks, on_checks=True)
-
-    def _adapted(self, detector: Detector, reason: str, comparison: Comparison | None) -> Adaptation:
-        video, footage, labels = self.workings.video, self.workings.footage, self.labels.on(self.frames)
-        adapted_on = {
-            "footage": video.path.name.encode(errors="replace").decode(),
-            "size": list(video.size),
-            "range": [footage[0], footage[-1]],
-            "frames": len(self.frames),
-            "objects": len(labels.objects),
-            "false_alarms": len(labels.rejects),
-            "complete_frames": len(labels.complete),
-            "base": self.workings.base.kind,
-            "teacher": self.workings.teacher is not None,
-            "seed": self.seed,
-        }
-        measured: dict[str, Any] = {"guard": reason}
-        message = f"Adapted with {self.method.name}. {reason}"
-        if comparison:
-            curves = {"curve": comparison.after.to_json(), "base_curve": comparison.before.to_json()}
-            measured |= curves | {"basis": comparison.basis}
-        else:
-            message += " The gain is unmeasured: label some check frames to measure it."
-        detector = detector.with_card(adapted_on=adapted_on, measured=measured, min_height=self._min_height)
-        return Adaptation(
-            detector, True, self.method.name, message, comparison, time.perf_counter() - self.started
-        )
-
-    def _kept_base(self, reason: str, comparison: Comparison | None) -> Adaptation:
-        unchanged, seconds = (
-            comparison.unchanged() if comparison else None,
-            time.perf_counter() - self.started,
-        )
-        return Adaptation(
-            self.workings.base,
-            False,
-            self.method.name,
-            f"Kept the base detector. {reason}",
-            unchanged,
-            seconds,
-        )
+def request_of(
+    project: Project, base: Detector, classes: Sequence[str], guarded: bool = True
+) -> AdaptRequest:
+    """A project's labels, method and settings as they are now."""
+    marks, method = project.marks, method_for(project.settings.method or DEFAULT_METHOD, base, classes)
+    settings = method.checked_settings(project.settings.method_settings.get(method.name))
+    return AdaptRequest(method, settings, marks.labels, marks.spread, 0, guarded, marks.pending_checks)
 
 
-def _named(progress: Progress, text: str) -> Progress:
-    """Shown under that name, whatever its steps call themselves."""
-    listener = progress.listener
-    return replace(progress, listener=listener and (lambda share, _: listener(share, text)))
+def detect_through(store: DetectionStore) -> Detect:
+    """Detects by way of a store, except on scattered frames, for each of which it would do a whole block."""
 
+    def detect(frames: Sequence[int], threads: int, progress: Progress) -> Boxes:
+        missing = runs_of(number for number in frames if not store.has(number))
+        scattered = set(chain(*(run for run in missing if len(run) < BLOCK // 2)))
+        middle = 1 - len(scattered) / max(sum(map(len, missing)), 1)
+        stored = store.detect(set(frames) - scattered, threads, progress.part(0.0, middle))
+        # A block that was just stored may hold some of the scattered frames.
+        rest = {number for number in scattered if not store.has(number)}
+        direct = detect_frames(store.detector, store.video, rest, threads, progress.part(middle, 1.0))
+        return Boxes.join([stored, store.stored(scattered - rest), direct])
 
-def _settings_for(method: Method, given: Settings | dict[str, Any] | None) -> Settings:
-    try:
-        return method.settings.model_validate(given or {})
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise WorkbenchError(
-            f"{method.name}: setting {'.'.join(map(str, problem['loc']))}: {problem['msg']}"
-        ) from error
+    return detect

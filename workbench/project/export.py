@@ -141,7 +141,7 @@ def _clip(job: Export) -> None:
 
 
 def _report(job: Export) -> None:
-    from workbench.adaptation.evidence_split import evenly
+    from workbench.adaptation.frames import evenly
     from workbench.exports.report import Report, export_report
 
     project = job.project

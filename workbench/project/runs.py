@@ -17,8 +17,8 @@ from workbench.detectors.file import load_detector, to_bytes
 from workbench.project.database import Database
 
 if TYPE_CHECKING:
+    from workbench.adaptation.result import Adaptation
     from workbench.evaluation.curve import Curve
-    from workbench.project.adapt import Adaptation
 
 _PIECE_BYTES = 1 << 19  # one transaction each, so an edit never waits long for the file
 _SMALL_BYTES = 1 << 14

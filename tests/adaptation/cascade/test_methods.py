@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 import workbench
-from workbench.adaptation.method import Evidence, NothingToLearn
+from workbench.adaptation.evidence import Evidence, TypedCache
+from workbench.adaptation.method import NothingToLearn
+from workbench.adaptation.methods.papers.cascade import uimil
 from workbench.adaptation.methods.papers.cascade.margins import margins
 from workbench.adaptation.methods.table import METHODS
 from workbench.core.boxes import Boxes
@@ -76,7 +78,10 @@ def test_earlier_runs_leave_no_trace(name, judged):
     METHODS[name].run(
         replace(judged, labels=replace(judged.labels, rejects=judged.labels.rejects[:3])), None, SILENT
     )
-    again, afresh = (METHODS[name].run(given, None, SILENT) for given in (judged, replace(judged, memo={})))
+    again, afresh = (
+        METHODS[name].run(given, None, SILENT)
+        for given in (judged, replace(judged, span_cache=TypedCache(), frame_cache=TypedCache()))
+    )
     assert to_bytes(again) == to_bytes(afresh)
 
 
@@ -102,10 +107,10 @@ def test_with_no_weight_on_the_labels_the_table_stays(judged):
 
 def test_chained_updates_go_further_than_restarted_ones(clip):
     method, table = METHODS["uimil"], clip.base.verifier.trees.table
-    bags = method.collect(clip, method.settings(), SILENT)
+    bags = uimil.collect(clip, method.settings(), SILENT)
     bags = bags[np.arange(len(bags)) % (len(bags) // 40) == 0]
     restarted, chained = (
-        method.learn(clip, bags, method.settings(bags_per_update=20, chained=chain), SILENT)
+        uimil.learn(clip, bags, method.settings(bags_per_update=20, chained=chain), SILENT)
         for chain in (False, True)
     )
     assert (
@@ -117,7 +122,11 @@ def test_chained_updates_go_further_than_restarted_ones(clip):
 @pytest.mark.parametrize("name", NAMES)
 def test_with_nothing_to_go_on_it_says_so(name, clip):
     with pytest.raises(NothingToLearn):
-        METHODS[name].run(replace(clip, detections=Boxes.of(), memo={}), None, SILENT)
+        METHODS[name].run(
+            replace(clip, base_boxes=Boxes.of(), span_cache=TypedCache(), frame_cache=TypedCache()),
+            None,
+            SILENT,
+        )
 
 
 @pytest.mark.parametrize("name", NAMES)

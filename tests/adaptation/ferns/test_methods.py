@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from tests.support.scenes import Yard, candidates, posts, truth, walkers
-from workbench.adaptation.method import Evidence, NothingToLearn
+from workbench.adaptation.evidence import Evidence
+from workbench.adaptation.method import NothingToLearn
 from workbench.adaptation.methods.papers.ferns.learners import NEGATIVE
+from workbench.adaptation.methods.papers.ferns.methods import collect
 from workbench.adaptation.methods.table import METHODS
 from workbench.core.boxes import NONE, Boxes
 from workbench.core.labels import Labels
@@ -72,7 +74,7 @@ def test_detections_carry_the_pose_of_the_example_that_they_resemble(name):
 
 def test_negatives_are_borrowed_when_there_are_no_false_alarms():
     method = METHODS["ferns"]
-    samples = method.collect(evidence(walkers()), method.settings(), SILENT)
+    samples = collect(evidence(walkers()), method.settings(), SILENT)
     assert (samples.classes == NEGATIVE).mean() == pytest.approx(0.2, abs=0.01)
 
 

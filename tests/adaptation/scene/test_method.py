@@ -7,11 +7,14 @@ import workbench
 from tests.support.campus import Pictures
 from tests.support.lawn import BASE, SPOT, adapted, evidence_of, footage, with_person
 from tests.support.scenes import POST, Yard, candidates, posts, truth
-from workbench.adaptation.method import Evidence, NothingToLearn
+from workbench.adaptation.evidence import Evidence
+from workbench.adaptation.method import NothingToLearn
+from workbench.adaptation.methods.scene.method import METHOD
 from workbench.core.boxes import Boxes
 from workbench.core.labels import Labels
 from workbench.core.overlap import iou
 from workbench.core.pairs import nearest
+from workbench.core.progress import SILENT
 from workbench.detectors.file import save_detector, to_bytes
 from workbench.detectors.recorded import RecordedDetector
 from workbench.detectors.replay import Replay
@@ -38,12 +41,12 @@ def test_any_cut_of_the_footage_and_a_reload_give_the_same_boxes(scene, tmp_path
 
 
 def test_the_seed_fixes_the_result(evidence, scene):
-    assert to_bytes(adapted(replace(evidence, memo={}, threads=2))) == to_bytes(scene)
+    assert to_bytes(adapted(replace(evidence, threads=2))) == to_bytes(scene)
 
 
 def test_someone_is_found_where_nobody_has_walked_and_a_false_alarm_was_rejected(evidence, person):
     alarms = Boxes.of(np.repeat(SPOT, 40, axis=0), np.arange(1, 41), 0.9)
-    fooled = replace(evidence, detections=Boxes.join([evidence.detections, alarms]), memo={})
+    fooled = replace(evidence, base_boxes=Boxes.join([evidence.detections, alarms]))
     detector = adapted(replace(fooled, labels=Labels(rejects=alarms[::10])))
     assert not finds_spot(detector, footage()[40:55])
     assert finds_spot(detector, [with_person(image, person) for image in footage()[40:55]])
@@ -51,20 +54,22 @@ def test_someone_is_found_where_nobody_has_walked_and_a_false_alarm_was_rejected
 
 def test_someone_who_stands_still_throughout_is_found_until_they_leave_or_are_rejected(person):
     evidence = evidence_of([with_person(image, person) for image in footage()[:40]])
-    detector, later = adapted(evidence), [with_person(image, person) for image in footage()[40:55]]
+    learner = METHOD.learner(None)
+    detector = learner.fit(evidence, SILENT, None)
+    later = [with_person(image, person) for image in footage()[40:55]]
     assert finds_spot(detector, later)
     assert not finds_spot(detector, footage()[40:55])
-    as_a_statue = adapted(replace(evidence, labels=Labels(rejects=Boxes.of(SPOT, 7))))
+    as_a_statue = learner.update(replace(evidence, labels=Labels(rejects=Boxes.of(SPOT, 7))), SILENT, None)
     assert as_a_statue.scorer is detector.scorer, "one more verdict must not start the learning again"
     assert not finds_spot(as_a_statue, later)
 
 
 def test_a_verdict_on_frames_beyond_those_studied_pulls_without_a_new_study():
-    base, video, memo = RecordedDetector.of(candidates()), Yard(), {}
+    base, video, learner = RecordedDetector.of(candidates()), Yard(), METHOD.learner(None)
 
     def adapted_on(spans, labels):
         found = Boxes.join(base.boxes.on(span) for span in spans)
-        return adapted(Evidence(video, spans, base, found, labels, memo=memo))
+        return learner.update(Evidence(video, spans, base, found, labels), SILENT, None)
 
     first = adapted_on((range(51, 121),), Labels())
     second = adapted_on((range(1, 21), range(51, 121)), Labels(rejects=posts()[5]))
@@ -75,9 +80,7 @@ def test_a_verdict_on_frames_beyond_those_studied_pulls_without_a_new_study():
 
 def test_one_slip_does_not_lose_a_walker(evidence, scene):
     slip = evidence.detections.best_first()[0]
-    found = detect_frames(
-        adapted(replace(evidence, labels=Labels(rejects=slip), memo={})), evidence.video, slip.frame
-    )
+    found = detect_frames(adapted(replace(evidence, labels=Labels(rejects=slip))), evidence.video, slip.frame)
     assert nearest(slip, found.above(0.5))[0][0] > 0.5
 
 

@@ -1,5 +1,7 @@
 """Every method. A row here puts one in the app, the command line and the benchmarks."""
 
+from collections.abc import Sequence
+
 from workbench.adaptation.method import Method
 from workbench.adaptation.methods.papers.cascade import incremental, milboost, uimil
 from workbench.adaptation.methods.papers.ferns import methods as ferns
@@ -21,18 +23,16 @@ METHODS = {method.name: method for method in _ROWS}
 DEFAULT_METHOD = "scene"
 
 
-def methods_for(base: Detector) -> list[Method]:
-    """The methods that can adapt this detector."""
-    return [method for method in METHODS.values() if base.kind == "cascade" or not method.needs_cascade]
+def methods_for(base: Detector, classes: Sequence[str] = ()) -> list[Method]:
+    """The methods that can adapt this detector to those classes; by default, to its own."""
+    return [method for method in METHODS.values() if not method.problem_with(base, classes)]
 
 
-def method_for(name: str, base: Detector) -> Method:
+def method_for(name: str, base: Detector, classes: Sequence[str] = ()) -> Method:
+    """The method of that name. If it does not fit, the error says why, and names those that do."""
     if name not in METHODS:
         raise WorkbenchError(f"there is no method {name!r}; the methods are {', '.join(METHODS)}")
-    fitting = methods_for(base)
-    if METHODS[name] not in fitting:
-        raise WorkbenchError(
-            f"{name} changes a cascade's own trees, so it needs the bundled detector or one from `workbench "
-            f"train`; the methods that fit this detector are {', '.join(method.name for method in fitting)}"
-        )
+    if problem := METHODS[name].problem_with(base, classes):
+        fitting = ", ".join(method.name for method in methods_for(base, classes))
+        raise WorkbenchError(f"{problem}; the methods that fit are {fitting}" if fitting else problem)
     return METHODS[name]

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from workbench.adaptation.method import LASTING, Evidence, NothingToLearn, Settings
+from workbench.adaptation.evidence import Evidence
+from workbench.adaptation.method import NothingToLearn
 from workbench.adaptation.methods.scene.annotate import SAME_BOX, annotate
 from workbench.adaptation.methods.scene.sampled_frames import SampledFrames, survey
 from workbench.adaptation.methods.scene.static_objects import find_static_objects
@@ -23,7 +24,6 @@ from workbench.detectors.scene.scale import ScoreScale
 from workbench.detectors.scene.scorer import FrameScorer
 from workbench.tracking.tracker import track
 
-_KEY = LASTING + "scene"
 _WORTH_TRACKING = -3.0  # logit
 _OWN_SAY, _TAUGHT_SAY = 0.5, 0.7  # trees that learned from the cascade's own boxes repeat its mistakes
 
@@ -59,13 +59,12 @@ class SceneFit:
         )
 
 
-def study(evidence: Evidence, settings: Settings, progress: Progress) -> SceneFit:
-    kept = evidence.memo.get(_KEY)
+def study(evidence: Evidence, kept: SceneFit | None, progress: Progress) -> SceneFit:
+    """The `kept` fit if it still serves these labels, or else a new one."""
     if kept and kept.spans != evidence.spans:
         kept = _extended(kept, evidence, progress)
     if not (kept and kept.still_serves(evidence.labels)):
         kept = _study(evidence, progress)
-    evidence.memo[_KEY] = kept
     return kept
 
 

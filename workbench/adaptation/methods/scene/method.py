@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from workbench.adaptation.evidence_split import evenly
-from workbench.adaptation.method import Evidence, Method, Settings
+from workbench.adaptation.evidence import Evidence
+from workbench.adaptation.frames import evenly
+from workbench.adaptation.method import Learner, Method, Publish, Settings
 from workbench.adaptation.methods.scene.annotate import spread_verdicts
 from workbench.adaptation.methods.scene.fit import SceneFit, study
 from workbench.core.boxes import Boxes, group_rows
@@ -22,7 +23,22 @@ _CONFIRMED_PULL, _REJECTED_PULL = 2.0, -8.0
 _EXAMPLES_PER_TRACKLET, _MOST_EXAMPLES = 6, 600
 
 
-def conclude(evidence: Evidence, fit: SceneFit, settings: Settings, progress: Progress) -> Detector:
+class SceneLearner(Learner):
+    """Keeps the fit of the camera, so that an update has only the exemplars to collect again."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._fit: SceneFit | None = None
+
+    def fit(self, evidence: Evidence, progress: Progress, publish: Publish) -> Detector:
+        self._fit = None
+        return self.update(evidence, progress, publish)
+
+    def update(self, evidence: Evidence, progress: Progress, publish: Publish) -> Detector:
+        self._fit = study(evidence, self._fit, progress.part(0.0, 0.9, "Learning the camera"))
+        return conclude(evidence, self._fit, progress.part(0.9, 1.0, "Learning the verdicts"))
+
+
+def conclude(evidence: Evidence, fit: SceneFit, progress: Progress) -> Detector:
     base = evidence.base
     # The scene's trees add to a sure cascade's score, whereas two detectors' votes are averaged.
     threshold = 0.65 if isinstance(base, CascadeDetector) else 0.5
@@ -77,6 +93,6 @@ METHOD = Method(
     name="scene",
     title="Learn this camera",
     summary="Learns the background, the ground and the look of a fixed camera, from any labels or none.",
-    collect=study,
-    learn=conclude,
+    learner=SceneLearner,
+    heavy=True,
 )

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from workbench.adaptation.evidence_split import evenly
-from workbench.adaptation.method import Evidence, NothingToLearn
+from workbench.adaptation.evidence import Evidence
+from workbench.adaptation.frames import evenly
+from workbench.adaptation.method import NothingToLearn
 from workbench.core.boxes import Boxes
 from workbench.core.progress import Progress
 from workbench.detectors.cascade.pyramid import Pyramid

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from cachetools import LRUCache
 
-from workbench.adaptation.method import Evidence
+from workbench.adaptation.evidence import Evidence
 from workbench.adaptation.sampling import jittered, measure
 from workbench.core.boxes import Boxes, group_rows, with_aspect
 from workbench.core.overlap import iou
@@ -100,11 +101,16 @@ class _Scan(NamedTuple):
     cells: np.ndarray
 
 
+class _Scans(LRUCache[tuple[CascadeDetector, int], _Scan]):
+    """By cascade and frame."""
+
+    def __init__(self) -> None:
+        super().__init__(_MAX_SCANS)
+
+
 def _scans(evidence: Evidence, frames: list[int], progress: Progress) -> dict[int, _Scan]:
-    base = cascade_of(evidence)
-    scans: dict[int, _Scan] = evidence.measured.setdefault(("cascade/scans", base), {})
-    if len(scans) > _MAX_SCANS:
-        scans.clear()
+    base, cache = cascade_of(evidence), evidence.frame_cache.of(_Scans)
+    scans = {number: cache[base, number] for number in frames if (base, number) in cache}
 
     def scan(frame: Frame) -> _Scan:
         pyramid = base.pyramid(frame.image)
@@ -116,4 +122,5 @@ def _scans(evidence: Evidence, frames: list[int], progress: Progress) -> dict[in
         )
 
     scans |= map_frames(scan, evidence.video, set(frames) - scans.keys(), evidence.threads, progress)
+    cache.update({(base, number): found for number, found in scans.items()})
     return scans

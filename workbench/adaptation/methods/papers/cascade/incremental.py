@@ -1,5 +1,6 @@
 """`incremental` (thesis, chapter 3): one sweep over the trees, each moved in closed form."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -7,8 +8,9 @@ from numba import njit
 from pydantic import Field
 
 from workbench.adaptation.collectors import collect as collect_examples
+from workbench.adaptation.evidence import Evidence
 from workbench.adaptation.labelled import labelled, overruled
-from workbench.adaptation.method import Evidence, Method, NothingToLearn, Settings
+from workbench.adaptation.method import Method, NothingToLearn, SampleLearner, Settings
 from workbench.adaptation.methods.papers.cascade.bags import Bags, cascade_of, patches, unmerged
 from workbench.adaptation.methods.papers.cascade.hybrid import cell_frequencies, online_weights
 from workbench.adaptation.methods.papers.cascade.margins import changed, margins
@@ -31,12 +33,12 @@ class IncrementalSettings(Settings):
     hold_tracked: bool = Field(default=True, description="Also hold on to what tracking is sure of")
 
 
-class Samples(NamedTuple):
+class IncrementalSamples(NamedTuple):
     labelled: Bags
     held: Bags  # what tracking is sure of, which a handful of labels should not upset
 
 
-def collect(evidence: Evidence, settings: IncrementalSettings, progress: Progress) -> Samples:
+def collect(evidence: Evidence, settings: IncrementalSettings, progress: Progress) -> IncrementalSamples:
     known, seed = labelled(evidence, progress.part(0.0, 0.2)), evidence.seed
     if not len(known.objects) and not len(known.false_alarms):
         raise NothingToLearn(
@@ -55,10 +57,12 @@ def collect(evidence: Evidence, settings: IncrementalSettings, progress: Progres
             guessed, (True, False), (progress.part(0.7, 0.9), progress.part(0.9, 1.0)), strict=True
         )
     )
-    return Samples(bags, Bags.join(*held))
+    return IncrementalSamples(bags, Bags.join(*held))
 
 
-def weighted(cascade: CascadeDetector, samples: Samples, online_share: float) -> tuple[Bags, np.ndarray]:
+def weighted(
+    cascade: CascadeDetector, samples: IncrementalSamples, online_share: float
+) -> tuple[Bags, np.ndarray]:
     """Single windows, each with its part in the online loss, taking the offline loss as 1."""
     parts = [part.singly() for part in samples]
     weights = [
@@ -69,7 +73,7 @@ def weighted(cascade: CascadeDetector, samples: Samples, online_share: float) ->
 
 
 def learn(
-    evidence: Evidence, samples: Samples, settings: IncrementalSettings, progress: Progress
+    evidence: Evidence, samples: IncrementalSamples, settings: IncrementalSettings, progress: Progress
 ) -> CascadeDetector:
     cascade = cascade_of(evidence)
     windows, weights = weighted(cascade, samples, settings.online_share)
@@ -110,8 +114,7 @@ METHOD = Method(
     "incremental",
     "Fix a few mistakes",
     "Draw a miss or two and mark some false alarms. The detector is nudged to get them right.",
-    collect,
-    learn,
+    partial(SampleLearner, collect, learn),
     IncrementalSettings,
     needs_cascade=True,
 )

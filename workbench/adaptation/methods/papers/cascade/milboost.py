@@ -1,13 +1,15 @@
 """`milboost` (Zeng, Wang, Ruan and Lin): boosting replayed over the recorded samples and the user's bags."""
 
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numba import njit
 from pydantic import Field
 
+from workbench.adaptation.evidence import Evidence
 from workbench.adaptation.labelled import labelled
-from workbench.adaptation.method import Evidence, Method, NothingToLearn, Settings
+from workbench.adaptation.method import Method, NothingToLearn, SampleLearner, Settings
 from workbench.adaptation.methods.papers.cascade.bags import Bags, cascade_of, patches, unmerged
 from workbench.adaptation.methods.papers.cascade.margins import changed, margins, stage_sums
 from workbench.adaptation.sampling import at_most, on_few_frames
@@ -42,13 +44,13 @@ class MilboostSettings(Settings):
     )
 
 
-class Samples(NamedTuple):
+class MilboostSamples(NamedTuple):
     found: Bags  # the scan's windows on each object
     loose: Bags  # patches round each object, of which at least one is well placed
     false_alarms: Bags
 
 
-def collect(evidence: Evidence, settings: MilboostSettings, progress: Progress) -> Samples:
+def collect(evidence: Evidence, settings: MilboostSettings, progress: Progress) -> MilboostSamples:
     known = labelled(evidence, progress.part(0.0, 0.1))
     if not len(known.objects):
         raise NothingToLearn(
@@ -57,7 +59,7 @@ def collect(evidence: Evidence, settings: MilboostSettings, progress: Progress) 
     objects, false_alarms = (
         at_most(on_few_frames(boxes, _FRAMES, evidence.seed), _MAX_BOXES, evidence.seed) for boxes in known
     )
-    return Samples(
+    return MilboostSamples(
         unmerged(evidence, objects, True, _BAG_SIZE, progress.part(0.1, 0.5)),
         patches(evidence, objects, True, _COPIES, progress.part(0.5, 0.7)),
         Bags.join(
@@ -68,7 +70,7 @@ def collect(evidence: Evidence, settings: MilboostSettings, progress: Progress) 
 
 
 def learn(
-    evidence: Evidence, samples: Samples, settings: MilboostSettings, progress: Progress
+    evidence: Evidence, samples: MilboostSamples, settings: MilboostSettings, progress: Progress
 ) -> CascadeDetector:
     cascade = cascade_of(evidence)
     table, offline = cascade.verifier.trees.table, cascade.offline
@@ -141,8 +143,7 @@ METHOD = Method(
     "milboost",
     "Click false alarms away",
     "Remove the false alarms on about twenty frames. What is left counts as correct.",
-    collect,
-    learn,
+    partial(SampleLearner, collect, learn),
     MilboostSettings,
     needs_cascade=True,
 )

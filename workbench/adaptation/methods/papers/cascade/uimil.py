@@ -1,13 +1,16 @@
 """`uimil` (thesis, chapter 4): bags from tracks, a soft-max loss, and L-BFGS stage by stage."""
 
+from functools import partial
+
 import numpy as np
 from numba import njit
 from pydantic import Field
 
 from workbench.adaptation.collectors import Collector
 from workbench.adaptation.collectors import collect as collect_examples
+from workbench.adaptation.evidence import Evidence
 from workbench.adaptation.labelled import labelled, overruled
-from workbench.adaptation.method import Evidence, Method, NothingToLearn, Settings
+from workbench.adaptation.method import Method, NothingToLearn, SampleLearner, Settings
 from workbench.adaptation.methods.papers.cascade.bags import Bags, cascade_of, patches, unmerged
 from workbench.adaptation.methods.papers.cascade.hybrid import cell_frequencies, online_weights
 from workbench.adaptation.methods.papers.cascade.margins import changed, margins, stage_sums
@@ -176,8 +179,7 @@ METHOD = Method(
     "uimil",
     "Learn from tracks",
     "Needs no labels. Gaps in tracks count as misses, and stray boxes as false alarms.",
-    collect,
-    learn,
+    partial(SampleLearner, collect, learn),
     UimilSettings,
     needs_cascade=True,
 )

@@ -1,14 +1,16 @@
 """The four fern methods: two collectors, with or without bags, and two learners."""
 
+from functools import partial
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
 from workbench.adaptation.collectors import Collector
-from workbench.adaptation.method import Evidence, Method, Settings
+from workbench.adaptation.evidence import Evidence
+from workbench.adaptation.method import Method, SampleLearner, Settings
 from workbench.adaptation.methods.papers.ferns.learners import NEGATIVE, boost, naive_bayes
-from workbench.adaptation.methods.papers.ferns.samples import Samples, gather
+from workbench.adaptation.methods.papers.ferns.samples import FernSamples, gather
 from workbench.core.progress import Progress
 from workbench.detectors.base import Card
 from workbench.detectors.cascade.detector import CascadeDetector
@@ -46,11 +48,13 @@ class BoostedMilSettings(MilSettings):
     pool: Pool = 1500
 
 
-def collect(evidence: Evidence, settings: FernSettings, progress: Progress) -> Samples:
+def collect(evidence: Evidence, settings: FernSettings, progress: Progress) -> FernSamples:
     return gather(evidence, settings.collector, settings.bag_size, progress)
 
 
-def learn(evidence: Evidence, samples: Samples, settings: FernSettings, progress: Progress) -> FernDetector:
+def learn(
+    evidence: Evidence, samples: FernSamples, settings: FernSettings, progress: Progress
+) -> FernDetector:
     pool = getattr(settings, "pool", None)
     shape = (pool or settings.ferns, settings.bits, 2)
     pairs = np.random.default_rng(evidence.seed).integers(ROWS * COLUMNS, size=shape, dtype=np.int32)
@@ -68,9 +72,9 @@ def learn(evidence: Evidence, samples: Samples, settings: FernSettings, progress
     return FernDetector(card=card, base=base, ferns=ferns, aspect=samples.aspect, blend=blend)
 
 
-def _blend(evidence: Evidence, samples: Samples, ferns: Ferns, weight: float) -> Blend:
+def _blend(evidence: Evidence, samples: FernSamples, ferns: Ferns, weight: float) -> Blend:
     """Both scores are measured in their own spread, since neither's scale means anything to the other."""
-    threshold = np.array([evidence.base.card.threshold], np.float32)
+    threshold = np.array([evidence.base_thresholds[0]], np.float32)
     scores = np.append(evidence.detections.score, threshold)
     plain = Blend(log_odds=bool(scores.min() >= 0 and scores.max() <= 1))
     base_weight = _SPREAD / (float(plain.margin(scores, 0).std()) or 1.0)
@@ -93,31 +97,27 @@ FERNS = Method(
     "ferns",
     "Quick second check",
     "Needs no labels. Learns from sure tracks to check any detector's boxes.",
-    collect,
-    learn,
+    partial(SampleLearner, collect, learn),
     FernSettings,
 )
 BOOSTED_FERNS = Method(
     "boosted-ferns",
     "Boosted second check",
     "Needs no labels. Picks the pixel tests that best tell sure tracks from false alarms.",
-    collect,
-    learn,
+    partial(SampleLearner, collect, learn),
     BoostedSettings,
 )
 MIL_FERNS = Method(
     "mil-ferns",
     "Tolerant second check",
     "Needs no labels. Learns from weak tracks too, in bags that forgive wrong samples.",
-    collect,
-    learn,
+    partial(SampleLearner, collect, learn),
     MilSettings,
 )
 BOOSTED_MIL_FERNS = Method(
     "boosted-mil-ferns",
     "Boosted, tolerant second check",
     "Needs no labels. Picks the best pixel tests on bags from all tracks.",
-    collect,
-    learn,
+    partial(SampleLearner, collect, learn),
     BoostedMilSettings,
 )

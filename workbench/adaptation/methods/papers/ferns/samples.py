@@ -7,11 +7,12 @@ from functools import partial
 import numpy as np
 
 from workbench.adaptation.collectors import MISSED, CollectorName, Examples, clear_of, collect
+from workbench.adaptation.evidence import Evidence
 from workbench.adaptation.labelled import labelled, overruled
-from workbench.adaptation.method import Evidence, NothingToLearn
+from workbench.adaptation.method import NothingToLearn
 from workbench.adaptation.methods.papers.ferns.learners import NEGATIVE
 from workbench.adaptation.methods.papers.ferns.poses import sort_into_poses
-from workbench.adaptation.sampling import at_most, at_most_per_track, chance, jittered, measure
+from workbench.adaptation.sampling import at_most, at_most_per_track, hashed_uniform, jittered, measure
 from workbench.core.boxes import NONE, Boxes
 from workbench.core.progress import Progress
 from workbench.detectors.ferns.crops import crop
@@ -27,7 +28,7 @@ _NEGATIVES_PER_OBJECT = 0.25  # under this, more are borrowed
 
 
 @dataclass(frozen=True, eq=False)
-class Samples:
+class FernSamples:
     crops: np.ndarray
     classes: np.ndarray  # a pose from 0, or NEGATIVE
     poses: tuple[str, ...]
@@ -35,7 +36,7 @@ class Samples:
     refused_scores: np.ndarray  # the base's scores for the last crops, which the user said are false alarms
 
 
-def gather(evidence: Evidence, collector: CollectorName, bag_size: int, progress: Progress) -> Samples:
+def gather(evidence: Evidence, collector: CollectorName, bag_size: int, progress: Progress) -> FernSamples:
     positives, negatives, refused = _choose(evidence, collector, bag_size, progress.part(0.0, 0.3))
     negatives = Boxes.join([negatives, refused])
     boxes = Boxes.join([positives, negatives])
@@ -56,9 +57,9 @@ def gather(evidence: Evidence, collector: CollectorName, bag_size: int, progress
         )
         poses = [evidence.labels.poses[pose] for pose in used]
     # Objects come from either side, but a false alarm stays as it stands.
-    mirrored = (classes != NEGATIVE) & (chance(boxes, evidence.seed + 1)[:, 0] < 0.5)
+    mirrored = (classes != NEGATIVE) & (hashed_uniform(boxes, evidence.seed + 1)[:, 0] < 0.5)
     crops[mirrored] = crops[mirrored, :, ::-1]
-    return Samples(crops, classes, tuple(poses), aspect, refused.score)
+    return FernSamples(crops, classes, tuple(poses), aspect, refused.score)
 
 
 def _choose(
@@ -106,9 +107,9 @@ def _multiplied(boxes: Boxes, count: int, seed: int) -> Boxes:
 
 def _borrowed(evidence: Evidence, objects: Boxes) -> Boxes:
     """Windows of the objects' sizes from elsewhere in their frames, away from every likely object."""
-    sizes, draws = objects.xywh[:, 2:], chance(objects, evidence.seed + 2, 3)
+    sizes, draws = objects.xywh[:, 2:], hashed_uniform(objects, evidence.seed + 2, 3)
     corners = np.maximum(evidence.video.size - sizes, 0) * draws[:, :2]
     windows = Boxes.of(np.hstack([corners, sizes]), objects.frame)[np.argsort(draws[:, 2])]
-    labels, likely = evidence.labels, evidence.detections.above(evidence.base.card.threshold)
+    labels, likely = evidence.labels, evidence.detections.above(evidence.base_thresholds[0])
     windows = windows[~in_regions(windows, labels)]
     return clear_of(windows, Boxes.join([objects, likely, labels.objects, labels.ignored]), max_iou=0.1)

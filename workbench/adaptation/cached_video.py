@@ -7,16 +7,20 @@ from workbench.video.base import Frame, Video
 MOST_BYTES = 160 << 20
 
 
-class KeptFrames(Video):
+class CachedVideo(Video):
     """For the few frames that are scored after every verdict, where seeking would cost more than detecting.
 
     Once it is full it keeps what it has: the frames come round in a cycle, which defeats keeping the latest.
     """
 
     def __init__(self, video: Video) -> None:
-        self.path, self.size, self.fps, self.cuts = video.path, video.size, video.fps, video.cuts
+        self.path, self.size, self.fps = video.path, video.size, video.fps
         self._video = video
         self._kept: dict[int, Frame] = {}
+
+    @property
+    def cuts(self) -> tuple[int, ...]:
+        return self._video.cuts
 
     @property
     def frame_count(self) -> int:

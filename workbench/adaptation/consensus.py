@@ -1,7 +1,9 @@
 """A stand-in for truth where there are no labels: what the detectors' boxes, tracked together, bear out."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -17,22 +19,35 @@ SAME_BOX = 0.6  # IoU
 MOVES = 0.15  # in its own heights
 
 
-class Predictions(NamedTuple):
+@dataclass(frozen=True)
+class Predictions:
+    """A detector's candidates, with its operating point for each class."""
+
     candidates: Boxes
-    threshold: float
+    thresholds: tuple[float, ...]  # infinite for a class that it does not find
+
+    def of_class(self, class_id: int) -> Predictions:
+        """Those of one class, which becomes class 0."""
+        boxes = self.candidates.of_class(class_id).with_columns(class_id=0)
+        return Predictions(boxes, (self.thresholds[class_id],))
 
 
 def consensus(
-    voices: Sequence[Predictions], frames: Sequence[int], said: Labels, fps: float, cuts: Sequence[int] = ()
+    detectors: Sequence[Predictions],
+    frames: Sequence[int],
+    labels: Labels,
+    fps: float,
+    cuts: Sequence[int] = (),
 ) -> Labels:
-    """Against either detector's own tracks the other would always look worse, so each has an equal say.
+    """Pseudo-labels of one class, from the detectors' boxes merged and then tracked.
 
+    Against either detector's own tracks the other would always look worse, so each has an equal weight.
     Boxes count by rank, since scores do not compare, and a low threshold buys no extra votes.
     """
-    heard = [voice.candidates.on(frames) for voice in voices]
-    passing = [max(len(boxes.above(voice.threshold)), 1) for boxes, voice in zip(heard, voices, strict=True)]
+    found = [one.candidates.on(frames) for one in detectors]
+    passing = [max(len(boxes.above(one.thresholds)), 1) for boxes, one in zip(found, detectors, strict=True)]
     usual = round(float(np.mean(passing)))
-    ranked = [_by_rank(boxes, min(count, usual)) for boxes, count in zip(heard, passing, strict=True)]
+    ranked = [_by_rank(boxes, min(count, usual)) for boxes, count in zip(found, passing, strict=True)]
     tracked = track(_fused(ranked), fps, cuts)
     tracklets = Tracklets.of(tracked)
     lasting = tracklets.count >= max(3, MIN_SECONDS * fps)
@@ -42,7 +57,7 @@ def consensus(
     # would hide the very harm that it did.
     against, support = (
         tracklets.count * tracklets.share(touches(tracked, boxes, SAME_BOX))
-        for boxes in (Boxes.join([said.rejects, said.ignored]), said.objects)
+        for boxes in (Boxes.join([labels.rejects, labels.ignored]), labels.objects)
     )
     doubted = against - support > 1.5
     real, unsure = real & ~doubted, unsure | (real & doubted)
@@ -51,7 +66,7 @@ def consensus(
     return Labels(
         objects.on(frames),
         ignored=tracked[unsure[tracklets.index]],
-        regions=said.regions,
+        regions=labels.regions,
         complete=frozenset(frames),
     )
 
@@ -61,13 +76,13 @@ def _by_rank(boxes: Boxes, confident: int) -> Boxes:
     return best.with_columns(score=1 / (1 + (np.arange(len(best)) / confident) ** 4))
 
 
-def _fused(voices: Sequence[Boxes]) -> Boxes:
-    """One box where the voices agree, scored by their mean, in which a silent voice counts as 0."""
+def _fused(ranked: Sequence[Boxes]) -> Boxes:
+    """One box where the detectors agree, scored by their mean, in which one with no box there counts as 0."""
     parts = []
-    numbered = Boxes.join(boxes.with_columns(track=voice) for voice, boxes in enumerate(voices))
+    numbered = Boxes.join(boxes.with_columns(track=source) for source, boxes in enumerate(ranked))
     for frame, boxes in numbered.best_first().by_frame():
         _, group = np.unique(leaders(boxes.xywh, 0.5), return_inverse=True)
-        votes = np.zeros((group.max() + 1, len(voices)))
+        votes = np.zeros((group.max() + 1, len(ranked)))
         np.maximum.at(votes, (group, boxes.track), boxes.score)
         weights = (group == np.arange(len(votes))[:, None]) * boxes.score
         parts.append(Boxes.of(weights @ boxes.xywh / weights.sum(axis=1)[:, None], frame, votes.mean(axis=1)))

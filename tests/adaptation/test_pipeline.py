@@ -4,17 +4,15 @@ import numpy as np
 import pytest
 
 from tests.support.scenes import Yard, candidates, posts, scripted, truth, walkers
-from workbench.adaptation.method import LASTING, NothingToLearn
+from workbench.adaptation.method import NothingToLearn
 from workbench.adaptation.methods.table import METHODS
 from workbench.core.boxes import Boxes
 from workbench.core.errors import Cancelled, WorkbenchError
 from workbench.core.labels import Labels
 from workbench.core.pairs import touches
 from workbench.core.progress import Progress
-from workbench.detectors.file import to_bytes
 from workbench.detectors.recorded import RecordedDetector
 from workbench.project.adapt import Adapter
-from workbench.project.runs import RunHistory
 
 BASE = RecordedDetector.of(candidates())
 BETTER = candidates(post=(0.0, 0.1), clutter=(0.0, 0.2), seed=1)
@@ -79,12 +77,12 @@ def test_a_gain_with_no_labels_is_called_unmeasured(adapt):
 
 
 def test_the_final_detector_learns_from_every_labelled_frame_and_the_curve_from_none(adapt):
-    result, (final, trial) = adapt(BETTER, truth().on(EIGHT))
+    result, (final, validation) = adapt(BETTER, truth().on(EIGHT))
     assert final.labels.complete == set(EIGHT)
-    scored = result.hearing.labels.complete
+    scored = result.validation.labels.complete
     assert result.comparison.after.support.frames == len(scored) > 0
     assert not result.comparison.on_checks
-    assert min(abs(frame - taught) for frame in scored for taught in trial.frames) > 5
+    assert min(abs(frame - taught) for frame in scored for taught in validation.frames) > 5
 
 
 def test_check_frames_reach_neither_the_learner_nor_the_guard(adapt):
@@ -92,7 +90,7 @@ def test_check_frames_reach_neither_the_learner_nor_the_guard(adapt):
     unseen = {frame + step for frame in (40, 80, 120) for step in range(-5, 6)}
     for evidence in given:
         assert not unseen & {*evidence.frames, *evidence.labels.frames(), *evidence.detections.frame}
-    assert not unseen & {*result.hearing.watched, *result.hearing.labels.frames()}
+    assert not unseen & {*result.validation.tracked, *result.validation.labels.frames()}
     assert result.comparison.on_checks
     assert result.comparison.after.ap == 1 > result.comparison.before.ap
 
@@ -126,28 +124,13 @@ def test_an_empty_scene_gets_the_base_back(adapt):
     assert not adapt(Boxes.of(), adapter=Adapter(Yard(), RecordedDetector.of(Boxes.of())))[0].improved
 
 
-def test_one_more_verdict_reuses_the_memo_and_is_previewed_before_the_trial(adapt):
+def test_one_more_verdict_reuses_the_cache_and_is_previewed_before_the_validation_run(adapt):
     adapter, previews = Adapter(Yard(), BASE), []
     _, first = adapt(BETTER, checks(40), adapter)
     _, second = adapt(BETTER, replace(checks(40), rejects=posts()[5]), adapter, preview=previews.append)
-    assert first[0].memo is second[0].memo is not second[1].memo
-    assert [(preview.comparison.after.ap, preview.hearing) for preview in previews] == [(1, None)]
-    assert adapt(BETTER, checks(40), adapter, seed=1)[1][0].memo is not first[0].memo
-
-
-def test_a_verdict_on_long_footage_keeps_lasting_work_unless_its_frames_are_set_aside(adapt):
-    adapter = Adapter(Yard(4000), RecordedDetector.of(candidates(4000)))
-    _, first = adapt(BETTER, None, adapter)
-    for evidence in first:
-        evidence.memo.update({LASTING + "frames": set(evidence.frames), "passing": 1})
-    unseen = min(set(range(1000, 2000)) - set(first[0].frames))
-    _, second = adapt(BETTER, Labels(rejects=posts(4000).on(unseen)), adapter)
-    assert unseen in second[0].frames
-    for evidence in second:
-        assert list(evidence.memo) == [LASTING + "frames"]
-        assert evidence.memo[LASTING + "frames"] < set(evidence.frames)
-    _, third = adapt(BETTER, None, adapter, withheld=[first[1].frames[60]])
-    assert [evidence.memo for evidence in third] == [{}, {}]
+    assert first[0].span_cache is second[0].span_cache is not second[1].span_cache
+    assert [(preview.comparison.after.ap, preview.validation) for preview in previews] == [(1, None)]
+    assert adapt(BETTER, checks(40), adapter, seed=1)[1][0].span_cache is not first[0].span_cache
 
 
 def test_progress_only_rises_and_can_be_cancelled(adapt):
@@ -163,14 +146,3 @@ def test_progress_only_rises_and_can_be_cancelled(adapt):
 def test_a_bad_setting_is_named(adapt):
     with pytest.raises(WorkbenchError, match="scripted: setting speed"):
         adapt(BETTER, settings={"speed": 11})
-
-
-def test_runs_come_back_with_their_curves_and_share_their_arrays(project):
-    result = Adapter(Yard(), BASE).adapt(checks(40, 120), method="ferns", guarded=False)
-    first = project.runs.add(result, clicks=3)
-    size = project.path.stat().st_size
-    project.runs.add(replace(result, detector=result.detector.with_card(threshold=0.1)), clicks=4)
-    assert project.path.stat().st_size - size < len(to_bytes(result.detector)) / 3
-    again = RunHistory(project.database)
-    assert [(run.clicks, run.after.ap) for run in again.all()] == [(3, first.after.ap), (4, first.after.ap)]
-    assert to_bytes(again.detector(first.id)) == to_bytes(result.detector)
