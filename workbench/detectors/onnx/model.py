@@ -50,7 +50,7 @@ class OnnxModel:
         self._classes: dict[str, ClassList] = {}  # by layout
 
     def find_layout(self) -> str:
-        """The one layout that fits its output for a blank picture, or a `ModelError` that lists the choices."""
+        """The layout that fits its output for a blank picture. If there is not just one, it raises."""
         outputs = self._run(np.full((1, 3, *self._size[::-1]), _GREY / 255, np.float32))
         names, settled = likely_layouts(outputs, self._size)
         # Where the output cannot tell families apart, the names that their makers export can.
