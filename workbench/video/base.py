@@ -1,7 +1,9 @@
 """What every source of frames offers."""
 
 from abc import ABC, abstractmethod
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,10 +11,11 @@ import numpy as np
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.progress import SILENT, Progress
+from workbench.video.times import FrameTimes
 
 
 class Frame(NamedTuple):
-    """In the order that a stream's `step` takes them."""
+    """A picture with its number and time, in the order that a stream's `step` takes them."""
 
     image: np.ndarray  # (height, width, 3) BGR uint8, upright
     number: int  # from 1
@@ -25,7 +28,8 @@ class Video(ABC):
     path: Path
     size: tuple[int, int]  # width and height of the first frame
     fps: float  # the typical rate; a frame's own time comes from `time`
-    cuts: tuple[int, ...] = ()  # frames that start a new recording, so do not follow the one before
+    start: datetime | None = None  # the wall-clock time of the first frame, if it is known
+    offsets: tuple[int, ...] = (0,)  # for each of `recordings`, how many frames come before it
 
     @property
     @abstractmethod
@@ -33,17 +37,51 @@ class Video(ABC):
         """Exact, so it waits for the index."""
 
     @abstractmethod
-    def time(self, number: int) -> float: ...
+    def time(self, number: int) -> float:
+        """Seconds since the first frame. They run on from one recording to the next."""
 
     @abstractmethod
     def frames(self, numbers: Iterable[int] | None = None) -> Iterator[Frame]:
         """The given frames (by default all), read lazily. Rising order is fastest."""
 
+    @property
+    def cuts(self) -> tuple[int, ...]:
+        """The frames that do not follow the one before: after a pause or a jump, or in a new recording.
+
+        It never waits, and is whole up to the last frame that has been read or timed.
+        """
+        return ()
+
+    def times(self, last: int | None = None) -> FrameTimes:
+        """The times and cuts of all frames, or of those up to `last`, which waits for less of the index."""
+        seconds = self._seconds(last)
+        return FrameTimes(self.fps, self.cuts, seconds)
+
+    def _seconds(self, last: int | None) -> np.ndarray | None:
+        """The times of the frames up to `last`, as far as there are any. None for a steady rate."""
+        return np.array([self.time(number) for number in self.numbers[:last]])
+
+    def wall_clock(self, number: int) -> datetime | None:
+        """When a frame was taken, if its recording's start is known."""
+        return self.start + timedelta(seconds=self.time(number)) if self.start else None
+
+    @property
+    def recordings(self) -> tuple["Video", ...]:
+        """The recordings that this footage is made of."""
+        return (self,)
+
+    def locate(self, number: int) -> tuple[int, int]:
+        """Which of `recordings` a frame is in, and its number there."""
+        recording = max(bisect_left(self.offsets, number) - 1, 0)
+        return recording, number - self.offsets[recording]
+
     def read(self, number: int) -> Frame:
+        """One frame."""
         return next(self.frames([number]))
 
     @property
     def numbers(self) -> range:
+        """Every frame's number."""
         return range(1, self.frame_count + 1)
 
     def for_viewing(self, threads: int) -> "Video":
@@ -76,6 +114,16 @@ class Video(ABC):
     def damage(self) -> tuple[str, ...]:
         """A sentence for each fault found so far. Reading may find more."""
         return ()
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """A sentence for each choice made in reading it: files passed over, or an order in doubt."""
+        return ()
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """All that the user should be told: `notes`, then `damage`."""
+        return (*self.notes, *self.damage)
 
     @property
     def image_files(self) -> tuple[Path, ...]:

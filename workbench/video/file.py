@@ -17,20 +17,27 @@ from workbench.core.errors import Cancelled, WorkbenchError
 from workbench.core.progress import SILENT, Progress
 from workbench.video.base import Frame, Video, describe_frames
 from workbench.video.container import Decoder, Demuxer, is_damaged
+from workbench.video.groups import MAX_FRAMES
 from workbench.video.header import Timing, check_size, first_picture
 from workbench.video.picture import Geometry
 from workbench.video.reader import Reader
 from workbench.video.scan import Scan
+from workbench.video.stamps import start_in_metadata, start_in_name
 
 _READERS, _VIEWERS = 4, 2  # more only while all are in use: each holds about 40 MB at 1080p
 
 
 class VideoFile(Video):
-    def __init__(self, path: Path, aspect: float | None = None, threads: int = 1) -> None:
+    """One recording in any container. `fps` stretches its times, for a time-lapse."""
+
+    def __init__(
+        self, path: Path, aspect: float | None = None, threads: int = 1, fps: float | None = None
+    ) -> None:
         self.path, self._threads = path, threads
         self._source = path.resolve()  # the working folder may change
         with closing(Demuxer(path)) as demuxer:
             self._timing = Timing.of(demuxer)
+            self.start = start_in_name(path) or start_in_metadata(demuxer.container.metadata)
         decoder = Decoder(path)
         with closing(decoder.demuxer):
             first = first_picture(decoder)
@@ -38,7 +45,8 @@ class VideoFile(Video):
                 first, float(decoder.demuxer.stream.sample_aspect_ratio or 1), aspect
             )
             check_size(decoder, *self._geometry.size)
-        self.size, self.fps = self._geometry.size, self._timing.fps
+        self.size, self.fps = self._geometry.size, fps or self._timing.fps
+        self._stretch = self._timing.fps / self.fps
 
         self._scan = Scan(self._source, self._timing)
         self._index = self._scan.index
@@ -67,7 +75,7 @@ class VideoFile(Video):
         if self.indexed:
             return len(self._index)
         by_size = len(self._index) / self._scan.share_done if self._scan.share_done else 1
-        return max(round(self._timing.stated_duration * self.fps or by_size), len(self._index), 1)
+        return max(round(self._timing.stated_duration * self._timing.fps or by_size), len(self._index), 1)
 
     def index(self, progress: Progress = SILENT) -> None:
         while self._scan.grow():
@@ -77,7 +85,15 @@ class VideoFile(Video):
     def time(self, number: int) -> float:
         if not self._scan.has(number):
             raise self._no_frame(number)
-        return self._index.times[number - 1]
+        return self._index.times[number - 1] * self._stretch
+
+    @property
+    def cuts(self) -> tuple[int, ...]:
+        return tuple(self._index.cuts)
+
+    def _seconds(self, last: int | None) -> np.ndarray:
+        self._scan.has(MAX_FRAMES + 1 if last is None else last)
+        return np.array(self._index.times[:last]) * self._stretch
 
     def quick_frame_near(self, number: int) -> int:
         self.time(number)

@@ -1,6 +1,7 @@
 """Still pictures as footage."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -9,19 +10,23 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.images import image_size, read_image
 from workbench.video.base import Frame, Video
 from workbench.video.picture import resized
+from workbench.video.snapshots import Snapshots
 
 
 class ImageFolder(Video):
-    """A picture that cannot be read keeps its number, so that labels still fit, and shows as black."""
+    """Pictures as frames. One that cannot be read keeps its number, so that labels fit, and is black."""
 
-    fps = 25.0  # stills have no times of their own
-
-    def __init__(self, path: Path, files: Sequence[Path], aspect: float | None = None) -> None:
-        self.path, self._files, self._aspect = path, tuple(file.absolute() for file in files), aspect
+    def __init__(
+        self, path: Path, snapshots: Snapshots, aspect: float | None = None, notes: Sequence[str] = ()
+    ) -> None:
+        self.path, self._files = path, tuple(file.absolute() for file in snapshots.files)
+        self._aspect, self._times, self._clock = aspect, snapshots.times, snapshots.clock
+        self.fps, self.start = snapshots.times.fps, snapshots.start
+        self._notes = (*notes, *(f"{path}: {note}" for note in snapshots.notes))
         self._faults: dict[int, str] = {}
         first = next((image for image in map(self._image, self.numbers) if image is not None), None)
         if first is None:
-            raise WorkbenchError(self._faults.get(1, f"{path}: holds no pictures"))
+            raise WorkbenchError(self._faults[1])
         self.size = first.shape[1], first.shape[0]
 
     @property
@@ -35,7 +40,24 @@ class ImageFolder(Video):
     def time(self, number: int) -> float:
         if not 1 <= number <= len(self._files):
             raise self._no_frame(number)
-        return (number - 1) / self.fps
+        return float(self._times.at(number))
+
+    @property
+    def cuts(self) -> tuple[int, ...]:
+        return self._times.cuts
+
+    def _seconds(self, last: int | None) -> np.ndarray | None:
+        return self._times.seconds
+
+    def wall_clock(self, number: int) -> datetime | None:
+        if self._clock is None or not self.start:
+            return super().wall_clock(number)
+        self.time(number)
+        return self.start + timedelta(seconds=float(self._clock[number - 1]))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self._notes
 
     def frames(self, numbers: Iterable[int] | None = None) -> Iterator[Frame]:
         for number in self.numbers if numbers is None else map(int, numbers):

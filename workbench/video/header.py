@@ -11,9 +11,9 @@ from av.format import Flags
 from workbench.core.errors import WorkbenchError
 from workbench.core.images import MAX_PIXELS
 from workbench.video.container import Decoder, Demuxer
+from workbench.video.times import DEFAULT_FPS, usual_step
 
 _RATE_SAMPLE = 100  # packets
-_USUAL_RATE = 25.0
 _MAX_PACKETS_TO_A_PICTURE = 10_000
 
 
@@ -38,21 +38,13 @@ class Timing:
             fields = ("dts",) if demuxer.container.format.name == "avi" else ("pts", "dts")
             clock = next((name for name in fields if any(s is not None for s in stamps[name])), None)
         rates = [float(rate) for rate in (stream.guessed_rate, stream.average_rate) if rate]
-        stamped = stamps[clock] if clock and None not in stamps[clock] else []
-        if not stamped and stream.codec_rate:
+        stamped = np.array(stamps[clock] if clock and None not in stamps[clock] else [], float)
+        if not len(stamped) and stream.codec_rate:
             rates.insert(0, float(stream.codec_rate))
         rates = [rate for rate in rates if 0 < rate <= 1000]
-        if step := _typical_step(stamped) * tick:
+        if step := usual_step(stamped) * tick:
             rates = [rate for rate in rates if abs(rate * step - 1) < 0.02] or [1 / step]
-        return cls(clock, tick, rates[0] if rates else _USUAL_RATE, _stated_duration(demuxer, tick))
-
-
-def _typical_step(stamps: list) -> float:
-    steps = np.diff(np.unique(np.array(stamps, float)))
-    if not len(steps):
-        return 0.0
-    middle = np.sort(steps)[(len(steps) - 1) // 2]
-    return float(steps[abs(steps - middle) <= middle / 4].mean())  # the mean undoes rounding to ticks
+        return cls(clock, tick, rates[0] if rates else DEFAULT_FPS, _stated_duration(demuxer, tick))
 
 
 def _stated_duration(demuxer: Demuxer, tick: float) -> float:

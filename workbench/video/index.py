@@ -31,6 +31,7 @@ class FrameIndex:
     sound: list[bool] = field(default_factory=list)  # per group: whether decoding can start at its key
     numbers: array[int] = field(default_factory=lambda: array("i"))  # per packet: its frame, 0 or UNKNOWN
     times: array[float] = field(default_factory=lambda: array("d"))  # per frame
+    cuts: list[int] = field(default_factory=list)  # the frames after a pause or a jump of the clock
     damage: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
@@ -66,6 +67,7 @@ class FrameIndex:
                     stored["sound"].tolist(),
                     array("i", stored["numbers"].tobytes()),
                     array("d", stored["times"].tobytes()),
+                    stored["cuts"].tolist(),
                     stored["damage"].tolist(),
                 )
         except (OSError, ValueError, KeyError, TypeError, EOFError, zlib.error, zipfile.BadZipFile):

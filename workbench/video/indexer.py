@@ -16,10 +16,12 @@ from workbench.video.container import Decoder, Demuxer, is_damaged
 from workbench.video.groups import Group, read_groups
 from workbench.video.header import Timing
 from workbench.video.index import UNKNOWN, FrameIndex
+from workbench.video.times import longest_step
 
 _WHOLE_PACKETS = ("mov", "matroska", "avi")  # these start and end on a picture's edge, or say so
 _MAX_REORDER = 16  # pictures
 _MAX_FALSE_SUSPECTS = 20  # after so many, gaps are simply how this recorder works
+_CLOCK_JUMP = 0.3  # seconds; a smaller step back is a correction of the clock
 _PROGRESSIVE = (0, 1)  # FFmpeg's field orders: unknown, progressive
 
 
@@ -150,7 +152,10 @@ class Indexer:
                 last += step
             else:
                 seconds = stamp * self._timing.tick
-                if self._offset is None or seconds + self._offset < last - 2 * step:
+                ahead = seconds + self._offset - last if self._offset is not None else 0.0
+                if not -max(_CLOCK_JUMP, 2 * step) <= ahead <= longest_step(self._timing.fps):
+                    self._index.cuts.append(len(self._index) + len(times) + 1)
+                if self._offset is None or ahead < -2 * step:
                     self._offset = last + step - seconds
                 last = max(seconds + self._offset, last + 1e-6) if last >= 0 else 0.0
             times.append(last)

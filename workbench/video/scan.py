@@ -7,13 +7,13 @@ import av
 from platformdirs import user_cache_path
 
 from workbench.core.errors import WorkbenchError
-from workbench.video.fingerprint import fingerprint
+from workbench.video.digest import digest_of
 from workbench.video.header import Timing
 from workbench.video.index import FrameIndex
 from workbench.video.indexer import Indexer
 
 CACHED_FROM_BYTES = 64 << 20  # a smaller file is indexed in a moment
-_INDEX_VERSION = 1
+_INDEX_VERSION = 2
 
 
 class Scan:
@@ -65,5 +65,5 @@ def _cache_path(path: Path) -> Path | None:
     status = path.stat()
     if status.st_size < CACHED_FROM_BYTES:
         return None
-    name = f"{fingerprint(path)}-{status.st_mtime_ns}-{av.__version__}-{_INDEX_VERSION}.npz"
+    name = f"{digest_of([path])}-{status.st_mtime_ns}-{av.__version__}-{_INDEX_VERSION}.npz"
     return user_cache_path("detector-workbench", appauthor=False) / "video-index" / name
