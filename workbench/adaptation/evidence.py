@@ -72,10 +72,12 @@ class Evidence:
     threads: int = 1
     teacher_thresholds: tuple[float, ...] = ()  # for each class; infinite where the teacher lacks it
     will_resume: bool = False  # this is a validation run's, and `Learner.resume` will follow
+    # The labels on `spans`, if the user has changed them since the last call. A long fit may take them up.
+    newer_labels: Callable[[], Labels | None] = field(default=lambda: None, compare=False)
 
-    # Both caches outlive a run, so they hold only what labels, seed and earlier runs have no part in.
-    span_cache: TypedCache = field(default_factory=TypedCache, compare=False)  # holds for these `spans`
-    frame_cache: TypedCache = field(default_factory=TypedCache, compare=False)  # holds for any
+    # Both caches outlive a run, so they hold only what labels and earlier runs have no part in.
+    span_cache: TypedCache = field(default_factory=TypedCache, compare=False)  # for these spans and seed
+    frame_cache: TypedCache = field(default_factory=TypedCache, compare=False)  # for any
 
     @property
     def frames(self) -> list[int]:

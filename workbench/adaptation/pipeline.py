@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -49,6 +49,14 @@ class AdaptRequest:
     guarded: bool = True
     withheld: Collection[int] = ()  # check frames that are still to be labelled
 
+    @property
+    def set_aside(self) -> frozenset[int]:
+        """Every check frame, labelled or not."""
+        return self.labels.checks.union(self.withheld)
+
+
+Newer = Callable[[], AdaptRequest | None]  # the request as it would be now, if its labels have changed
+
 
 @dataclass
 class _Trainee:
@@ -78,14 +86,22 @@ class Pipeline:
         self._state: _TrainingState | None = None
 
     def run(
-        self, request: AdaptRequest, progress: Progress, preview: Preview | None = None, update: bool = False
+        self,
+        request: AdaptRequest,
+        progress: Progress,
+        preview: Preview | None = None,
+        update: bool = False,
+        newer: Newer = lambda: None,
     ) -> Adaptation:
-        """Starts afresh, or with `update` goes on from the last request's learners where that is sound."""
+        """Starts afresh, or with `update` goes on from the last request's learners where that is sound.
+
+        A resumable method can take up the corrections that `newer` brings while it trains.
+        """
         key = request.method.name, request.settings, request.seed, request.guarded
         if not (update and self._state and self._state.key == key):
             self._state = _TrainingState(key)
         self.cache.video.index(progress.part(0.0, 0.01, "Counting frames"))
-        run = _Run(self.cache, self._state, request, preview, progress.part(0.01, 0.03))
+        run = _Run(self.cache, self._state, request, preview, newer, progress.part(0.01, 0.03))
         result = run.adapt(self.cache.detect_ahead(request.method, run.frames, progress.part(0.03, 1.0)))
         progress.report(1.0)
         return result
@@ -100,20 +116,19 @@ class _Run:
         state: _TrainingState,
         request: AdaptRequest,
         preview: Preview | None,
+        newer: Newer,
         progress: Progress,
     ) -> None:
         self.cache, self.state, self.request, self.preview = cache, state, request, preview
-        self.method, self.started = request.method, time.perf_counter()
-        self.labels = request.labels.on(cache.footage).in_classes(cache.classes)
-        self.spread = request.spread.in_classes(cache.classes)
+        self.method, self.newer, self.started = request.method, newer, time.perf_counter()
+        self._use_labels_of(request)
         self.checks = self.labels.on(evenly(self.labels.checks, MOST_CHECKS))
         self.held_out_curves: Comparison | None = None  # the validation run's, where there are no checks
         self.notes = _left_out(request.labels, cache.classes)
 
-        aside = request.labels.checks.union(request.withheld)
         looking = progress.part(0.0, 1.0, "Looking through the footage")
-        sampled = cache.sampled_frames(self.labels.frames() - aside, looking)
-        self.hidden = near_checks(sampled, aside, cache.video.fps)
+        sampled = cache.sampled_frames(self.labels.frames() - request.set_aside, looking)
+        self.hidden = near_checks(sampled, request.set_aside, cache.video.fps)
         self.frames = [number for number in sampled if number not in self.hidden]  # to learn from
 
     def adapt(self, progress: Progress) -> Adaptation:
@@ -194,8 +209,7 @@ class _Run:
         self, trainee: _Trainee, split: ValidationSplit, progress: Progress, publish: Publish
     ) -> Detector | None:
         """None if what is not held out is too little to learn from."""
-        labels = split.training_labels(self.labels, self.spread)
-        evidence = self.cache.evidence(self.method, split.training, labels, self.request.seed)
+        evidence = self._evidence(split.training, split.training_labels)
         try:
             return self._train(
                 trainee, replace(evidence, will_resume=self.method.resumable), progress, publish
@@ -208,11 +222,32 @@ class _Run:
             self.notes += " It was stopped before it learned from the held-out third of the footage."
             return snapshot
         trainee.seen.update(self.frames)
+        self._take_up_corrections()
         return trainee.learner.resume(self._all_evidence(), progress, partial(self._publish, progress, None))
 
     def _all_evidence(self) -> Evidence:
-        labels = training_labels(self.labels, self.spread, self.frames)
-        return self.cache.evidence(self.method, self.frames, labels, self.request.seed)
+        return self._evidence(self.frames, partial(training_labels, frames=self.frames))
+
+    def _evidence(self, frames: list[int], select: Callable[[Labels, Labels], Labels]) -> Evidence:
+        def newer_labels() -> Labels | None:
+            return select(self.labels, self.spread) if self._take_up_corrections() else None
+
+        evidence = self.cache.evidence(
+            self.method, frames, select(self.labels, self.spread), self.request.seed
+        )
+        return replace(evidence, newer_labels=newer_labels) if self.method.resumable else evidence
+
+    def _take_up_corrections(self) -> bool:
+        """Whether there were any. A change of the check frames must wait for the next request."""
+        newer = self.newer()
+        if newer is None or newer.set_aside != self.request.set_aside:
+            return False
+        self._use_labels_of(newer)
+        return True
+
+    def _use_labels_of(self, request: AdaptRequest) -> None:
+        self.labels = request.labels.on(self.cache.footage).in_classes(self.cache.classes)
+        self.spread = request.spread.in_classes(self.cache.classes)
 
     def _split(self, progress: Progress, earlier: ValidationSplit | None) -> ValidationSplit:
         fps, activity = self.cache.video.fps, self.cache.activity(self.method, self.frames, progress)
