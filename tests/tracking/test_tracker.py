@@ -6,7 +6,7 @@ from workbench.core.boxes import NONE, Boxes
 from workbench.core.errors import Cancelled
 from workbench.core.progress import Progress
 from workbench.tracking.appearance import describe
-from workbench.tracking.linking import LOOK_LENGTH
+from workbench.tracking.linking import APPEARANCE_NORM
 from workbench.tracking.tracker import confident_tracks, track, trusted
 from workbench.tracking.tracklets import Tracklets, fill_gaps, smooth
 
@@ -61,7 +61,7 @@ def test_appearance_settles_what_position_cannot():
     image = np.zeros((100, 200, 3), np.uint8)
     image[:, :100], image[:, 100:] = (0, 0, 200), (200, 0, 0)
     red, blue = describe(image, np.array([(20, 0, 40, 100), (140, 0, 40, 100)]))
-    assert np.linalg.norm(red) == pytest.approx(LOOK_LENGTH, rel=0.01)
+    assert np.linalg.norm(red) == pytest.approx(APPEARANCE_NORM, rel=0.01)
     twins = Boxes.of([(100, 0, 40, 100), (90, 0, 40, 100), (110, 0, 40, 100)], [1, 2, 2])
     assert track(twins, FPS, appearance=np.array([red, blue, red])).track.tolist() == [1, 2, 1]
 

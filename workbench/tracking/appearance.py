@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from workbench.tracking.linking import LOOK_LENGTH
+from workbench.tracking.linking import APPEARANCE_NORM
 
 _BANDS, _BINS = 3, 8
 _ROWS, _COLUMNS = 24, 8
@@ -11,9 +11,9 @@ LENGTH = _BANDS * 3 * _BINS
 
 
 def describe(image: np.ndarray, xywh: np.ndarray) -> np.ndarray:
-    """(n, LENGTH) uint8: the roots of colour histograms, as vectors of length LOOK_LENGTH."""
+    """(n, LENGTH) uint8: the roots of colour histograms, as vectors of length APPEARANCE_NORM."""
     counts = _histograms(np.ascontiguousarray(image), np.ascontiguousarray(xywh, np.float32))
-    return np.rint(LOOK_LENGTH * np.sqrt(counts / (3 * _ROWS * _COLUMNS))).astype(np.uint8)
+    return np.rint(APPEARANCE_NORM * np.sqrt(counts / (3 * _ROWS * _COLUMNS))).astype(np.uint8)
 
 
 @njit(nogil=True, cache=True)

@@ -1,15 +1,17 @@
 """One round of association: how well tracklets continue each other, and which links are beyond doubt.
 
 A tracklet is a chain through `following`, which holds each box's successor or -1. A box's state is its
-centre, the log of its size and its confidence from 0 to 1. Lengths are in box sizes and times in frames.
+centre, the log of its size and its confidence from 0 to 1. Lengths are in box sizes and times in seconds.
+A tick counts the frames on which the detector ran.
 """
 
 import numpy as np
 from numba import njit
 
+APPEARANCE_NORM = 765  # no root of nine equal histograms is over a third, so each fits a byte
 X, Y, LOG_SIZE, CONFIDENCE = range(4)
 # An end of a tracklet has a state, and then:
-SPEED_X, SPEED_Y, SPEED_VARIANCE, PLACE_VARIANCE, MEAN_TIME, FRAME, COUNT = range(4, 11)
+SPEED_X, SPEED_Y, SPEED_VARIANCE, PLACE_VARIANCE, MEAN_TIME, TICK, COUNT = range(4, 11)
 # More rivals than this are never close enough to matter, and a bound keeps memory linear.
 _RIVALS = 4
 
@@ -18,8 +20,7 @@ _PLACE, _SIZE, _CONFIDENCE = 0.07, 0.15, 0.35
 # And in sizes a second: of the speed of an unknown object, and of its change between two tracklets.
 _SPEED, _TURN = 1.6, 0.2
 # A Bhattacharyya coefficient this far below 1 costs a factor of e, as a true link usually does.
-_LOOK = 0.045
-LOOK_LENGTH = 765  # no root of nine equal histograms is over a third, so each fits a byte
+_APPEARANCE = 0.045
 # A weak tracklet is a poor rival: most are a second box on the same object.
 _WEAKNESS = 3.2
 _MAX_COST = 3.3
@@ -29,21 +30,21 @@ _MAX_COST = 3.3
 def fit_ends(
     ends: np.ndarray,
     inward: np.ndarray,
-    frame: np.ndarray,
+    tick: np.ndarray,
+    seconds: np.ndarray,
+    rate: np.ndarray,
     state: np.ndarray,
     appearance: np.ndarray,
-    fps: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A line through the last few boxes at each end, with its speed shrunk to 0, and their mean look."""
-    window = max(4, round(0.7 * fps))
+    """A line through the last few boxes at each end, with its speed shrunk to 0, and their mean appearance."""
     fits = np.zeros((len(ends), COUNT + 1))
-    looks = np.zeros((len(ends), appearance.shape[1]), np.uint8)
+    means = np.zeros((len(ends), appearance.shape[1]), np.uint8)
     histogram = np.zeros(appearance.shape[1], np.float32)
     for end in range(len(ends)):
         fit, box = fits[end], ends[end]
-        count, times, squares = 0, 0.0, 0.0
+        count, times, squares, window = 0, 0.0, 0.0, max(4, round(0.7 * rate[box]))
         while box >= 0 and count < window:
-            time = float(frame[box] - frame[ends[end]])
+            time = seconds[box] - seconds[ends[end]]
             for column in range(4):
                 fit[column] += state[box, column]
             fit[SPEED_X] += time * state[box, X]
@@ -54,24 +55,23 @@ def fit_ends(
         for column in range(4):
             fit[column] /= count
         for column in range(appearance.shape[1]):
-            looks[end, column], histogram[column] = np.sqrt(histogram[column] / count) + 0.5, 0
-        spread = squares - times * times / count + (_PLACE * fps / _SPEED) ** 2
+            means[end, column], histogram[column] = np.sqrt(histogram[column] / count) + 0.5, 0
+        spread = squares - times * times / count + (_PLACE / _SPEED) ** 2
         fit[SPEED_X] = (fit[SPEED_X] - times * fit[X]) / spread
         fit[SPEED_Y] = (fit[SPEED_Y] - times * fit[Y]) / spread
         fit[SPEED_VARIANCE], fit[PLACE_VARIANCE] = _PLACE**2 / spread, _PLACE**2 / count
-        fit[FRAME], fit[MEAN_TIME], fit[COUNT] = frame[ends[end]], frame[ends[end]] + times / count, count
-    return fits, looks
+        fit[TICK], fit[MEAN_TIME], fit[COUNT] = tick[ends[end]], seconds[ends[end]] + times / count, count
+    return fits, means
 
 
 @njit(nogil=True, cache=True)
 def best_links(
     tails: np.ndarray,
-    tail_looks: np.ndarray,
+    tail_appearance: np.ndarray,
     heads: np.ndarray,
-    head_looks: np.ndarray,
+    head_appearance: np.ndarray,
     starts: np.ndarray,
     stops: np.ndarray,
-    fps: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each tail, its few best heads among `starts` to `stops`, and minus the log of each affinity."""
     partners = np.empty((len(tails), _RIVALS), np.int64)
@@ -82,8 +82,8 @@ def best_links(
         a = tails[tail]
         size = np.exp(a[LOG_SIZE])
         for head in range(starts[tail], stops[tail]):
-            gap = heads[head, FRAME] - a[FRAME]
-            reach = size * (0.5 + 2 * _SPEED / fps * (heads[head, MEAN_TIME] - a[MEAN_TIME]))
+            gap = heads[head, TICK] - a[TICK]
+            reach = size * (0.5 + 2 * _SPEED * (heads[head, MEAN_TIME] - a[MEAN_TIME]))
             if abs(heads[head, X] - a[X]) > reach or abs(heads[head, Y] - a[Y]) > reach:
                 continue
             b = heads[head]
@@ -91,15 +91,15 @@ def best_links(
             cost += 0.5 * ((a[CONFIDENCE] - b[CONFIDENCE]) / _CONFIDENCE) ** 2
             if cost > _MAX_COST:
                 continue
-            cost += _position_cost(a, b, gap, fps)
-            if cost > _MAX_COST + (head_looks.shape[1] > 0):
+            cost += _position_cost(a, b, gap)
+            if cost > _MAX_COST + (head_appearance.shape[1] > 0):
                 continue
-            if head_looks.shape[1]:
+            if head_appearance.shape[1]:
                 unlike = np.int32(0)
-                for column in range(head_looks.shape[1]):
-                    unlike += (np.int32(tail_looks[tail, column]) - np.int32(head_looks[head, column])) ** 2
+                for column in range(head_appearance.shape[1]):
+                    unlike += (np.int32(tail_appearance[tail, column]) - np.int32(head_appearance[head, column])) ** 2
                 # Half the squared distance between roots is 1 less the Bhattacharyya coefficient.
-                cost += unlike / (2 * LOOK_LENGTH**2 * _LOOK) - 1
+                cost += unlike / (2 * APPEARANCE_NORM**2 * _APPEARANCE) - 1
                 if cost > _MAX_COST:
                     continue
             cost += _WEAKNESS * (1 - min(a[CONFIDENCE], b[CONFIDENCE]))
@@ -112,11 +112,11 @@ def best_links(
 
 
 @njit(nogil=True, cache=True)
-def _position_cost(a: np.ndarray, b: np.ndarray, gap: float, fps: float) -> float:
+def _position_cost(a: np.ndarray, b: np.ndarray, gap: float) -> float:
     """How unlikely it is that two ends share one speed and one line."""
     size = np.exp((a[LOG_SIZE] + b[LOG_SIZE]) / 2)
     apart = b[MEAN_TIME] - a[MEAN_TIME]
-    variance_a, variance_b = a[SPEED_VARIANCE] + (_TURN / fps) ** 2, b[SPEED_VARIANCE] + (_TURN / fps) ** 2
+    variance_a, variance_b = a[SPEED_VARIANCE] + _TURN**2, b[SPEED_VARIANCE] + _TURN**2
     trust_a = variance_b / (variance_a + variance_b)
     variance = a[PLACE_VARIANCE] + b[PLACE_VARIANCE] + _PLACE**2 + apart**2 * variance_a * trust_a
     cost = 0.5 * np.log(variance / _PLACE**2)

@@ -1,27 +1,31 @@
 """The tracker of Sharma's thesis: link what is beyond doubt, then join the pieces over ever longer gaps."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from workbench.core.boxes import Boxes
+from workbench.core.boxes import Boxes, group_rows
+from workbench.core.pairs import closest
 from workbench.core.progress import SILENT, Progress, checkpoint
+from workbench.tracking.judgement import confident_tracks
 from workbench.tracking.linking import best_links, clear_links, fit_ends
-from workbench.tracking.tracklets import Tracklets, fill_gaps, smooth
+from workbench.tracking.time_lapse import apparent_rate
+from workbench.tracking.timing import Timing, detection_stride, frame_times
+from workbench.video.times import FrameTimes
 
-MIN_SECONDS, MIN_BOXES = 0.5, 3
-MIN_CONFIDENT_SHARE = 0.5
 # How far a link's cost must be under its rivals': at first, as tracklets grow, and in the last rounds.
 _STRICT, _USUAL, _LAX = 1.5, 0.7, 0.12
 _AT_ONCE = 100_000  # boxes: on hours of footage, memory stays small and Cancel quick
 _CONTEXT = 6  # longest gaps, either side of those boxes, that are linked along with them
+# Between pictures this many seconds apart motion cannot be followed, but a box that stays put can.
+_SPARSE, _TOO_SPARSE, _SAME_PLACE = 1.2, 90.0, 0.8
 
 
 def track(
     boxes: Boxes,
-    fps: float,
+    timing: Timing,
     cuts: Sequence[int] = (),
     appearance: np.ndarray | None = None,
     max_gap: float = 1.5,
@@ -29,87 +33,117 @@ def track(
 ) -> Boxes:
     """The same rows, each with a tracklet, numbered from 1 in order of first frame.
 
-    Scores may be on any scale, and `appearance` comes from `describe`.
-    A tracklet skips at most `max_gap` seconds, and never crosses a cut.
+    Scores may be on any scale, and `appearance` comes from `describe`. A tracklet has one class, skips
+    at most `max_gap` seconds, and crosses neither the footage's cuts nor those in `cuts`.
     """
     if not len(boxes):
         return boxes
+    times = frame_times(timing, boxes)
+    times = replace(times, cuts=tuple(sorted({*times.cuts, *cuts})))
     order = np.argsort(boxes.frame, kind="stable")
-    frame, score_range = boxes.frame[order], np.quantile(boxes.score.astype(np.float64), (0.01, 0.99))
-    longest = 1 + round(max_gap * fps)
-    step, context = _step(frame, longest), _CONTEXT * max(longest, round(fps))
-    preceding, taken = np.full(len(boxes), -1), np.zeros(len(boxes), bool)
-    for start in range(0, len(boxes), _AT_ONCE):
-        stop = min(start + _AT_ONCE, len(boxes))
-        first = np.searchsorted(frame, frame[start] - context)
-        rows = order[first : np.searchsorted(frame, frame[stop - 1] + context)]
-        looks = np.zeros((len(rows), 0), np.uint8) if appearance is None else appearance[rows]
-        part = progress.part(start / len(boxes), stop / len(boxes))
-        linked = _link(boxes[rows], score_range, looks, cuts, fps, step, longest, part)
-        heads = start + np.flatnonzero(linked[start - first : stop - first] >= 0)
-        tails = first + linked[heads - first]
-        free = ~taken[tails]  # two parts may, rarely, see their border differently
-        preceding[heads[free]], taken[tails] = tails[free], True
+    stride = detection_stride(boxes.frame, 1 + round(max_gap * times.fps))
+    appearance = np.zeros((len(boxes), 0), np.uint8) if appearance is None else appearance
+    preceding, done = np.full(len(boxes), -1), 0
+    for _, places in group_rows(boxes.class_id[order]):
+        part = progress.part(done / len(boxes), (done := done + len(places)) / len(boxes))
+        linked = _link_in_parts(boxes, order[places], appearance, times, stride, max_gap, part)
+        preceding[places] = np.where(linked >= 0, places[linked], -1)
     ids = np.empty(len(boxes), np.int32)
     ids[order] = _number_chains(preceding)
     return replace(boxes, track=ids)
 
 
+def find_tracks(
+    boxes: Boxes,
+    timing: Timing,
+    thresholds: ArrayLike,
+    appearance: np.ndarray | None = None,
+    progress: Progress = SILENT,
+    notify: Callable[[str], None] | None = None,
+) -> Boxes:
+    """From a detector's candidates to the tracks worth keeping, mended and in frame order.
+
+    Footage that moves like a time-lapse is tracked at the rate that its motion shows, and `notify` is told.
+    """
+    times = frame_times(timing, boxes)
+    if rate := apparent_rate(boxes.above(thresholds), times):
+        if notify:
+            notify(
+                f"Objects move too far between frames for {times.fps:.3g} frames a second, so this looks like "
+                f"a time-lapse. It was tracked as {rate:.2g} a second; give the true rate with --fps"
+            )
+        times = times.at_rate(rate)
+    tracked = track(boxes, times, appearance=appearance, progress=progress)
+    return confident_tracks(tracked, thresholds, times)
+
+
+def _link_in_parts(
+    boxes: Boxes,
+    rows: np.ndarray,
+    appearance: np.ndarray,
+    times: FrameTimes,
+    stride: int,
+    max_gap: float,
+    progress: Progress,
+) -> np.ndarray:
+    """For these rows, which are in frame order, the place among them of each one's predecessor, or -1."""
+    seconds = times.at(boxes.frame[rows])
+    score_range = np.quantile(boxes.score[rows].astype(np.float64), (0.01, 0.99))
+    context = _CONTEXT * (max(max_gap, 1.0) + stride / times.fps)
+    preceding, taken = np.full(len(rows), -1), np.zeros(len(rows), bool)
+    for start in range(0, len(rows), _AT_ONCE):
+        stop = min(start + _AT_ONCE, len(rows))
+        first, last = np.searchsorted(seconds, (seconds[start] - context, seconds[stop - 1] + context))
+        near, part = rows[first:last], progress.part(start / len(rows), stop / len(rows))
+        linked = _link(boxes[near], score_range, appearance[near], times, stride, max_gap, part)
+        heads = start + np.flatnonzero(linked[start - first : stop - first] >= 0)
+        tails = first + linked[heads - first]
+        free = ~taken[tails]  # two parts may, rarely, see their border differently
+        preceding[heads[free]], taken[tails] = tails[free], True
+    return preceding
+
+
 def _link(
     boxes: Boxes,
     score_range: np.ndarray,
-    looks: np.ndarray,
-    cuts: Sequence[int],
-    fps: float,
-    step: int,
-    longest: int,
+    appearance: np.ndarray,
+    times: FrameTimes,
+    stride: int,
+    max_gap: float,
     progress: Progress,
 ) -> np.ndarray:
     """For boxes in frame order, the row before each on its tracklet, or -1."""
     frame, state = boxes.frame.astype(np.int64), _states(boxes, *score_range)
-    ends = np.append(np.sort(np.asarray(cuts, np.int64)) - 1, np.iinfo(np.int32).max)
-    recording_end, time = ends[np.searchsorted(ends, frame)], frame / step
+    seconds, step, segment = times.at(frame), times.step_at(frame), times.segment_of(frame)
+    # The frames that a link may span at the rate there, and the first row that is out of its reach.
+    span = np.maximum(1 + np.rint(max_gap / step), stride)
+    limit = np.minimum(
+        np.searchsorted(seconds, seconds + (span + 0.5) * step), np.searchsorted(segment, segment, "right")
+    )
     following, preceding = np.full(len(boxes), -1), np.full(len(boxes), -1)
-    for reach, margin in progress.over(_rounds(step, longest)):
+    sparse = np.flatnonzero((_SPARSE < stride * step) & (stride * step <= _TOO_SPARSE))
+    tails, heads = _unmoved(boxes, sparse, stride, limit)
+    following[tails], preceding[heads] = heads, tails
+    columns = frame / stride, seconds, 1 / (stride * step), state, appearance
+    for reach, margin in progress.over(_rounds(stride, int(span.max()))):
         checkpoint()
         tails, heads = np.flatnonzero(following < 0), np.flatnonzero(preceding < 0)
         starts = np.searchsorted(frame[heads], frame[tails], "right")
-        stops = np.searchsorted(frame[heads], np.minimum(frame[tails] + reach, recording_end[tails]), "right")
-        tail_fits = fit_ends(tails, preceding, time, state, looks, fps / step)
-        head_fits = fit_ends(heads, following, time, state, looks, fps / step)
-        partners, costs = best_links(*tail_fits, *head_fits, starts, stops, fps / step)
-        tail_rows, head_rows = clear_links(partners, costs, margin)
+        stops = np.searchsorted(frame[heads], frame[tails] + reach, "right")
+        stops = np.minimum(stops, np.searchsorted(heads, limit[tails]))
+        fits = *fit_ends(tails, preceding, *columns), *fit_ends(heads, following, *columns)
+        tail_rows, head_rows = clear_links(*best_links(*fits, starts, stops), margin)
         following[tails[tail_rows]], preceding[heads[head_rows]] = heads[head_rows], tails[tail_rows]
     return preceding
 
 
-def trusted(
-    tracked: Boxes, threshold: float, fps: float, min_share: float = MIN_CONFIDENT_SHARE
-) -> np.ndarray:
-    """Which boxes are on a tracklet that lasts and often reaches `threshold`.
-
-    Those before it first does, and after it last does, are left out: there it drifts off its object.
-    """
-    tracklets, confident = Tracklets.of(tracked), tracked.score >= np.float32(threshold)
-    lasting = tracklets.count >= max(MIN_BOXES, MIN_SECONDS * fps / _step(tracked.frame, math.ceil(fps)))
-    sure = Tracklets.of(tracked[confident])
-    ids = tracklets.id[lasting & (tracklets.share(confident) >= min_share)]
-    kept = np.isin(tracked.track, np.intersect1d(ids, sure.id))
-    row, frame = np.searchsorted(sure.id, tracked.track[kept]), tracked.frame[kept]
-    kept[kept] = (frame >= sure.first[row]) & (frame <= sure.last[row])
-    return kept
-
-
-def confident_tracks(tracked: Boxes, threshold: float, fps: float) -> Boxes:
-    """The trusted tracklets, filled in and smoothed, in frame order."""
-    kept = tracked[trusted(tracked, threshold, fps)]
-    whole = smooth(Boxes.join([kept, fill_gaps(kept)]), max(1, round(0.3 * fps)))
-    return whole[np.lexsort((whole.track, whole.frame))]
-
-
-def _step(frames: np.ndarray, most: int) -> int:
-    """Detections made on every n-th frame only are footage at a lower rate, with no gaps."""
-    return int(np.diff(np.unique(frames)).min(initial=most))
+def _unmoved(boxes: Boxes, rows: np.ndarray, stride: int, limit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The tails and heads, among these rows, of boxes that are at the same place in the next picture."""
+    some = boxes[rows]
+    partners = closest(replace(some, frame=some.frame + stride), some, _SAME_PLACE)
+    linked = (partners >= 0) & (rows[partners] < limit[rows])
+    heads, firsts = np.unique(rows[partners[linked]], return_index=True)
+    return rows[linked][firsts], heads
 
 
 def _states(boxes: Boxes, low: float, high: float) -> np.ndarray:
@@ -117,9 +151,9 @@ def _states(boxes: Boxes, low: float, high: float) -> np.ndarray:
     return np.column_stack([boxes.centre, np.log(np.maximum(boxes.xywh[:, 2:].max(axis=1), 1.0)), confidence])
 
 
-def _rounds(step: int, longest: int) -> list[tuple[int, float]]:
+def _rounds(stride: int, longest: int) -> list[tuple[int, float]]:
     """How many frames ahead each round looks, and the margin that it asks for."""
-    rounds = [(step, _STRICT), (step, _STRICT), (step, _USUAL)]
+    rounds = [(stride, _STRICT), (stride, _STRICT), (stride, _USUAL)]
     while rounds[-1][0] < longest:
         rounds.append((min(2 * rounds[-1][0], longest), _USUAL))
     return [*rounds, (longest, _LAX), (longest, _LAX)]
