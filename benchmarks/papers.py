@@ -36,7 +36,8 @@ from workbench.evaluation.curve import Curve
 from workbench.evaluation.matching import match, pedestrian
 from workbench.evaluation.mota import clear_mot
 from workbench.evaluation.plot import plot_curves, save_plot
-from workbench.tracking.tracker import confident_tracks, track
+from workbench.tracking.judgement import confident_tracks
+from workbench.tracking.tracker import track
 from workbench.video.open import open_video
 
 PARTS = (*COMPARISONS, "times", "poses")

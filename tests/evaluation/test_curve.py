@@ -9,9 +9,9 @@ from workbench.core.boxes import Boxes
 from workbench.core.labels import Labels
 from workbench.evaluation.chart import COLOURS
 from workbench.evaluation.curve import Curve
-from workbench.evaluation.events import false_alarms_per_hour
 from workbench.evaluation.matching import FALSE_ALARM, HIT, IGNORED, match, match_range, match_verdicts
 from workbench.evaluation.plot import plot_curves, save_plot
+from workbench.events.false_alarms import false_alarms_per_hour
 
 
 def at(*places, **columns):

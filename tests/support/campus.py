@@ -41,6 +41,7 @@ class Pictures(Video):
     images: list[np.ndarray]
     fps: float = 10.0
     path: Path = field(default_factory=lambda: Path("pictures"))
+    cuts: tuple[int, ...] = ()
 
     def __post_init__(self):
         self.size = self.images[0].shape[1::-1]

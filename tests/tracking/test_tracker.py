@@ -6,8 +6,9 @@ from workbench.core.boxes import NONE, Boxes
 from workbench.core.errors import Cancelled
 from workbench.core.progress import Progress
 from workbench.tracking.appearance import describe
+from workbench.tracking.judgement import confident_tracks
 from workbench.tracking.linking import APPEARANCE_NORM
-from workbench.tracking.tracker import confident_tracks, track, trusted
+from workbench.tracking.tracker import track
 from workbench.tracking.tracklets import Tracklets, fill_gaps, smooth
 
 FPS = 10
@@ -112,7 +113,6 @@ def test_only_lasting_confident_tracklets_are_trusted_and_not_their_weak_ends():
         walker(range(1, 13), score=0.4).with_columns(track=3),
     )
     tracked = Boxes.join([person, brief, weak])
-    assert np.flatnonzero(trusted(tracked, 0.5, FPS)).tolist() == list(range(1, 11))
     assert confident_tracks(tracked[np.arange(len(tracked)) != 3], 0.5, FPS).frame.tolist() == list(
         range(2, 12)
     )

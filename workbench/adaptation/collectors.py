@@ -1,7 +1,7 @@
 """The collectors that the thesis compares. Each labels boxes by itself, with no help from the user."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
@@ -13,8 +13,10 @@ from workbench.core.boxes import NONE, Boxes
 from workbench.core.pairs import nearest
 from workbench.core.progress import Progress
 from workbench.detectors.recorded import RecordedDetector
-from workbench.tracking.tracker import MIN_BOXES, confident_tracks, track, trusted
-from workbench.tracking.tracklets import Tracklets, fill_gaps, smooth
+from workbench.tracking.judgement import TrackRule, confident_tracks, judge_tracks, trimmed
+from workbench.tracking.tracker import track
+from workbench.tracking.tracklets import fill_gaps, smooth
+from workbench.video.base import Video
 
 CollectorName = Literal["aggressive", "conservative", "confident", "background", "truth"]
 Collector = Annotated[CollectorName, Field(description="How samples are labelled without the user")]
@@ -70,36 +72,41 @@ def tracked_detections(evidence: Evidence, progress: Progress) -> Boxes:
 
 def _track(evidence: Evidence, boxes: Boxes, progress: Progress, max_gap: float = 1.5) -> Boxes:
     # No tracklet may span a hole between spans: its gap would be filled on frames that are held out.
-    cuts = [*evidence.video.cuts, *(span.start for span in evidence.spans)]
-    return track(boxes, evidence.video.fps, cuts, max_gap=max_gap, progress=progress)
+    cuts = [span.start for span in evidence.spans]
+    return track(boxes, evidence.video, cuts, max_gap=max_gap, progress=progress)
 
 
-def _sort(tracked: Boxes, lasting: np.ndarray, threshold: float) -> tuple[Boxes, Boxes, float]:
+def _sort(tracked: Boxes, video: Video, rule: TrackRule) -> tuple[Boxes, Boxes, float]:
     """The objects, the false alarms, and the score under which a box is weak. The rest stay unknown.
 
     A lamp post makes a longer tracklet than anyone, so one that stays put must also be sure. Both levels
     come from the objects that move, since scores do not carry between detectors or scenes.
     """
-    tracklets = Tracklets.of(tracked)
-    moves = lasting & (tracklets.travel > _MIN_TRAVEL)[tracklets.index]
+    threshold, rule = float(np.max(rule.threshold)), replace(rule, min_travel=_MIN_TRAVEL)
+    first = judge_tracks(tracked, video, rule)
+    tracklets, lasting = first.tracklets, trimmed(tracked, first.of_boxes(first.lasting), threshold)
+    moves = lasting & first.of_boxes(first.moving)
     shown = tracked.score[moves if moves.any() else tracked.score >= threshold]
     lowest, usual = np.quantile(shown, (_WEAK_SHARE, 0.5)) if len(shown) else (threshold, threshold)
     sure = (threshold + max(usual, threshold)) / 2
     weak = float(min(lowest, sure))
     mean = tracklets.mean_score[tracklets.index]
-    believed = moves | (lasting & (mean >= sure))
+    judgement = judge_tracks(tracked, video, replace(rule, still_score=sure), tracklets=tracklets)
+    believed = lasting & judgement.of_boxes(judgement.real)
     return tracked[believed], tracked[~believed & (np.maximum(tracked.score, mean) < weak)], weak
 
 
 def _on_tracks(evidence: Evidence, progress: Progress) -> tuple[Boxes, Boxes, float]:
     tracked, threshold = tracked_detections(evidence, progress), evidence.base_thresholds[0]
-    return _sort(tracked, trusted(tracked, threshold, evidence.video.fps, _CONFIDENT_SHARE), threshold)
+    return _sort(
+        tracked, evidence.video, TrackRule(threshold=threshold, min_confident_share=_CONFIDENT_SHARE)
+    )
 
 
 def _aggressive(evidence: Evidence, progress: Progress) -> Examples:
     """Chapters 4 and 7: all that is on a track is the object, however weak, and so are its gaps."""
     objects, false_alarms, _ = _on_tracks(evidence, progress)
-    gaps = fill_gaps(smooth(objects, 2)).with_columns(score=MISSED)
+    gaps = fill_gaps(smooth(objects, 2), evidence.video).with_columns(score=MISSED)
     return Examples(Boxes.join([objects, gaps]), false_alarms)
 
 
@@ -113,8 +120,9 @@ def _conservative(evidence: Evidence, progress: Progress) -> Examples:
     """Chapters 5 and 6: only boxes over the threshold are linked, and only between neighbouring frames."""
     threshold, detections = evidence.base_thresholds[0], evidence.detections
     tracked = _track(evidence, detections.above(threshold), progress, max_gap=0)
-    tracklets = Tracklets.of(tracked)
-    objects, false_alarms, weak = _sort(tracked, (tracklets.count >= MIN_BOXES)[tracklets.index], threshold)
+    objects, false_alarms, weak = _sort(
+        tracked, evidence.video, TrackRule(min_seconds=0, threshold=threshold)
+    )
     unlinked = detections[detections.score < min(weak, threshold)]
     return Examples(objects.above(weak), Boxes.join([false_alarms, clear_of(unlinked, objects)]))
 
@@ -133,7 +141,7 @@ def _truth(evidence: Evidence, progress: Progress) -> Examples:
 def _taught(evidence: Evidence, progress: Progress) -> Examples:
     assert evidence.teacher is not None
     threshold = RecordedDetector.of(evidence.teacher).card.threshold
-    objects = confident_tracks(_track(evidence, evidence.teacher, progress), threshold, evidence.video.fps)
+    objects = confident_tracks(_track(evidence, evidence.teacher, progress), threshold, evidence.video)
     false_alarms = clear_of(evidence.detections, evidence.teacher.above(threshold))
     return Examples(with_base_scores(objects.with_columns(track=NONE), evidence.detections), false_alarms)
 

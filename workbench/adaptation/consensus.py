@@ -11,12 +11,13 @@ from workbench.core.boxes import Boxes
 from workbench.core.labels import Labels
 from workbench.core.pairs import touches
 from workbench.core.suppress import leaders
+from workbench.tracking.judgement import TrackRule, judge_tracks
+from workbench.tracking.timing import Timing
 from workbench.tracking.tracker import track
-from workbench.tracking.tracklets import Tracklets, fill_gaps, smooth
+from workbench.tracking.tracklets import mended
 
-MIN_SECONDS = 0.5
 SAME_BOX = 0.6  # IoU
-MOVES = 0.15  # in its own heights
+_REAL = TrackRule(min_travel=0.15, moving_score=0.35, still_score=0.6)  # of scores by rank
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ def consensus(
     detectors: Sequence[Predictions],
     frames: Sequence[int],
     labels: Labels,
-    fps: float,
+    timing: Timing,
     cuts: Sequence[int] = (),
 ) -> Labels:
     """Pseudo-labels of one class, from the detectors' boxes merged and then tracked.
@@ -48,11 +49,10 @@ def consensus(
     passing = [max(len(boxes.above(one.thresholds)), 1) for boxes, one in zip(found, detectors, strict=True)]
     usual = round(float(np.mean(passing)))
     ranked = [_by_rank(boxes, min(count, usual)) for boxes, count in zip(found, passing, strict=True)]
-    tracked = track(_fused(ranked), fps, cuts)
-    tracklets = Tracklets.of(tracked)
-    lasting = tracklets.count >= max(3, MIN_SECONDS * fps)
-    real = lasting & (tracklets.mean_score >= np.where(tracklets.travel >= MOVES, 0.35, 0.6))
-    unsure = ~real & (tracklets.mean_score >= np.where(lasting, 0.25, 0.5))
+    tracked = track(_fused(ranked), timing, cuts)
+    judgement = judge_tracks(tracked, timing, _REAL)
+    tracklets, real = judgement.tracklets, judgement.real
+    unsure = ~real & (tracklets.mean_score >= np.where(judgement.lasting, 0.25, 0.5))
     # The user may not want some things that move. But one click may be a slip, and excusing its tracklet
     # would hide the very harm that it did.
     against, support = (
@@ -61,8 +61,7 @@ def consensus(
     )
     doubted = against - support > 1.5
     real, unsure = real & ~doubted, unsure | (real & doubted)
-    objects = tracked[real[tracklets.index]]
-    objects = smooth(Boxes.join([objects, fill_gaps(objects)]), max(1, round(0.2 * fps)))
+    objects = mended(tracked[judgement.of_boxes(real)], timing, seconds=0.2)
     return Labels(
         objects.on(frames),
         ignored=tracked[unsure[tracklets.index]],

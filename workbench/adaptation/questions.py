@@ -14,6 +14,7 @@ from workbench.core.suppress import leaders
 from workbench.detectors.cascade.merge import sigmoid
 from workbench.detectors.scene.ground_plane import GroundPlane
 from workbench.evaluation.matching import MIN_OVERLAP, in_regions
+from workbench.tracking.judgement import Judgement, judge_tracks
 from workbench.tracking.tracklets import Tracklets
 
 STILL = 0.25  # a tracklet that travels less, in its own heights, stays at one spot
@@ -53,15 +54,16 @@ def questions(
         tracked, table = tracked[tracked.track != NONE], None
     if not len(tracked):
         return Questions(tracked, np.zeros(0, bool), np.zeros(0, int), np.zeros(0))
-    tracklets = table or Tracklets.of(tracked)
+    judgement = judge_tracks(tracked, fps, tracklets=table)
+    tracklets = judgement.tracklets
 
     def total(values: np.ndarray) -> np.ndarray:
         return np.bincount(tracklets.index, values, len(tracklets))
 
     strength = _strength(tracked.score, threshold)
-    strong, seconds = total(strength), tracklets.count / fps
+    strong = total(strength)
     usual = np.column_stack([total(column) for column in tracked.xywh.T]) / tracklets.count[:, None]
-    real = _chance_of_being_real(strong / tracklets.count, seconds, tracklets.travel, usual)
+    real = _chance_of_being_real(judgement, strong / tracklets.count, usual)
     errors = (1 - real) * strong + real * total(np.sqrt(strength) * (1 - strength))
 
     judged = _judged(tracked, tracklets, labels, spread)
@@ -85,11 +87,9 @@ def _strength(scores: np.ndarray, threshold: float) -> np.ndarray:
     return (1 / (1 + (better / passing) ** 6))[np.searchsorted(sample, scores, "right")]
 
 
-def _chance_of_being_real(
-    strength: np.ndarray, seconds: np.ndarray, travel: np.ndarray, usual: np.ndarray
-) -> np.ndarray:
+def _chance_of_being_real(judgement: Judgement, strength: np.ndarray, usual: np.ndarray) -> np.ndarray:
     """Objects are found firmly, last, go somewhere, and are as tall as others that stand where they do."""
-    odds = 4 * (strength - 0.5) + 0.5 * np.log(np.minimum(seconds, 2)) + 2 * np.minimum(travel, 1) - 0.5
+    odds, seconds = judgement.log_odds(strength), judgement.seconds
     trusted = np.flatnonzero(odds > 1)
     if len(trusted) >= 4:
         sized = np.column_stack([usual[:, :2], np.maximum(usual[:, 2:], 1)])

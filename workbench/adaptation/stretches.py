@@ -12,6 +12,7 @@ from workbench.adaptation.frames import evenly
 from workbench.core.progress import SILENT, Progress
 from workbench.detectors.run import map_frames
 from workbench.video.base import Frame, Video
+from workbench.video.change import changed_from
 
 WHOLE = 800  # footage of up to this many frames is used whole
 MOST = 1500
@@ -75,15 +76,14 @@ class Stretches:
 
 
 def changed_shares(video: Video, numbers: list[int], threads: int, progress: Progress) -> np.ndarray:
-    """The share of each frame that is unlike both the look before and the look after, light aside."""
+    """The share of each of these frames that is unlike both the one before and the one after."""
 
     def thumbnail(frame: Frame) -> np.ndarray:
-        image = cv2.resize(frame.image, _THUMBNAIL, interpolation=cv2.INTER_AREA)
-        grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY).astype(np.int16)
-        return grey - np.int16(np.median(grey))
+        return cv2.resize(frame.image, _THUMBNAIL, interpolation=cv2.INTER_AREA)
 
-    looks = np.stack(list(map_frames(thumbnail, video, numbers, threads, progress).values()))
-    changed = np.abs(np.diff(looks, axis=0)) > _CHANGE
-    return (np.concatenate([changed[:1], changed]) & np.concatenate([changed, changed[-1:]])).mean(
-        axis=(1, 2)
-    )
+    pictures = list(map_frames(thumbnail, video, numbers, threads, progress).values())
+    shares = np.zeros(len(pictures))
+    for place, picture in enumerate(pictures):
+        if others := [*pictures[max(place - 1, 0) : place], *pictures[place + 1 : place + 2]]:
+            shares[place] = changed_from(picture, others, _CHANGE).all(axis=0).mean()
+    return shares

@@ -2,68 +2,53 @@
 
 import csv
 import re
+from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
 
-import numpy as np
-
-from workbench.core.boxes import NONE, Boxes
+from workbench.core.boxes import Boxes
 from workbench.core.files import replacing
 from workbench.core.labels import Labels
-from workbench.core.pairs import touches
 from workbench.core.words import clock
-from workbench.tracking.tracklets import Tracklets
+from workbench.events.tracks import Event, events_of
 from workbench.video.base import Video
-from workbench.video.chain import Chain
 
 COLUMNS = (
     *("event", "object", "recording", "start", "end", "start_seconds", "end_seconds", "duration_seconds"),
     *("first_frame", "last_frame", "boxes", "best_score", "mean_score", "verdict"),
-    *("best_frame", "left", "top", "width", "height"),
+    *("best_frame", "left", "top", "width", "height", "start_time", "end_time"),
 )
 _VERDICTS = {(0, 0): "", (1, 0): "correct", (0, 1): "false alarm", (1, 1): "mixed"}
 
 
 def export_events(
-    path: Path, video: Video, boxes: Boxes, labels: Labels | None = None, object_name: str = "person"
+    path: Path, video: Video, boxes: Boxes, labels: Labels | None = None, classes: Sequence[str] = ("person",)
 ) -> None:
-    """One row a tracklet, in order of arrival. Times and frames count from the start of its own recording."""
-    labels = labels or Labels()
-    spare = boxes.track.max(initial=0) + np.cumsum(boxes.track == NONE)  # a lone box is an event too
-    boxes = boxes.with_columns(track=np.where(boxes.track == NONE, spare, boxes.track))
-    events = Tracklets.of(boxes)
-    confirmed, rejected = (
-        events.share(touches(boxes, said, 0.5)) > 0 for said in (labels.objects, labels.rejects)
-    )
-    chain = video if isinstance(video, Chain) else Chain([video])
+    """Writes a CSV file with a row for each tracklet, in order of arrival. `class_id` indexes `classes`."""
+    events = events_of(boxes, video, [classes] if isinstance(classes, str) else classes, labels)
     # The mark at the start tells Excel that the file is UTF-8.
     with (
         replacing(path) as draft,
         draft.open("w", encoding="utf-8-sig", errors="replace", newline="") as file,
     ):
-        table = csv.writer(file)
-        table.writerow(COLUMNS)
-        for row in np.argsort(events.first, kind="stable"):
-            which, first = chain.locate(int(events.first[row]))
-            recording, offset, best = chain.videos[which], chain.offsets[which], events.best_row[row]
-            last = int(events.last[row]) - offset
-            start = recording.time(first)
-            end = start + video.time(last + offset) - video.time(first + offset)
-            table.writerow(
-                (
-                    *(events.id[row], _as_text(object_name), _as_text(recording.path.name)),
-                    *(clock(seconds, exact=True) for seconds in (start, end)),
-                    *(f"{seconds:.3f}" for seconds in (start, end, end - start)),
-                    *(
-                        first,
-                        last,
-                        events.count[row],
-                        f"{events.best_score[row]:.4g}",
-                        f"{events.mean_score[row]:.4g}",
-                    ),
-                    _VERDICTS[int(confirmed[row]), int(rejected[row])],
-                    *(boxes.frame[best] - offset, *(f"{value:.1f}" for value in boxes.xywh[best])),
-                )
-            )
+        csv.writer(file).writerows([COLUMNS, *map(_row, events)])
+
+
+def _row(event: Event) -> tuple[object, ...]:
+    return (
+        *(event.track, _as_text(event.class_name), _as_text(event.recording.name)),
+        *(clock(seconds, exact=True) for seconds in (event.start_seconds, event.end_seconds)),
+        *(f"{seconds:.3f}" for seconds in (event.start_seconds, event.end_seconds, event.duration)),
+        *(event.first_frame, event.last_frame, event.box_count),
+        *(f"{score:.4g}" for score in (event.best_score, event.mean_score)),
+        *(_VERDICTS[event.confirmed, event.rejected], event.best_frame),
+        *(f"{value:.1f}" for value in event.best_xywh),
+        *map(_wall_clock, (event.start_time, event.end_time)),
+    )
+
+
+def _wall_clock(moment: datetime | None) -> str:
+    return moment.isoformat(" ", "milliseconds") if moment else ""
 
 
 def _as_text(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Whether a tracklet is a real object: it lasts, it scores well, and if it stays put it scores better still."""
+"""Whether a tracklet is a real object: it lasts and scores well, and better still if it stays put."""
 
 import math
 from dataclasses import dataclass
@@ -51,7 +51,7 @@ class Judgement:
 def judge_tracks(
     tracked: Boxes,
     timing: Timing,
-    rule: TrackRule = TrackRule(),  # noqa: B008
+    rule: TrackRule = TrackRule(),
     moving: np.ndarray | None = None,
     tracklets: Tracklets | None = None,
 ) -> Judgement:

@@ -36,7 +36,7 @@ def fit_ends(
     state: np.ndarray,
     appearance: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A line through the last few boxes at each end, with its speed shrunk to 0, and their mean appearance."""
+    """A line through the last few boxes at each end, its speed shrunk to 0, and their mean appearance."""
     fits = np.zeros((len(ends), COUNT + 1))
     means = np.zeros((len(ends), appearance.shape[1]), np.uint8)
     histogram = np.zeros(appearance.shape[1], np.float32)
@@ -72,8 +72,12 @@ def best_links(
     head_appearance: np.ndarray,
     starts: np.ndarray,
     stops: np.ndarray,
+    slack: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each tail, its few best heads among `starts` to `stops`, and minus the log of each affinity."""
+    """For each tail, its few best heads among `starts` to `stops`, and minus the log of each affinity.
+
+    A tail's `slack` is taken off the cost of all its links.
+    """
     partners = np.empty((len(tails), _RIVALS), np.int64)
     costs = np.empty((len(tails), _RIVALS), np.float64)
     for tail in range(len(tails)):
@@ -91,13 +95,15 @@ def best_links(
             cost += 0.5 * ((a[CONFIDENCE] - b[CONFIDENCE]) / _CONFIDENCE) ** 2
             if cost > _MAX_COST:
                 continue
-            cost += _position_cost(a, b, gap)
+            cost += _position_cost(a, b, gap) - slack[tail]
             if cost > _MAX_COST + (head_appearance.shape[1] > 0):
                 continue
             if head_appearance.shape[1]:
                 unlike = np.int32(0)
                 for column in range(head_appearance.shape[1]):
-                    unlike += (np.int32(tail_appearance[tail, column]) - np.int32(head_appearance[head, column])) ** 2
+                    unlike += (
+                        np.int32(tail_appearance[tail, column]) - np.int32(head_appearance[head, column])
+                    ) ** 2
                 # Half the squared distance between roots is 1 less the Bhattacharyya coefficient.
                 cost += unlike / (2 * APPEARANCE_NORM**2 * _APPEARANCE) - 1
                 if cost > _MAX_COST:

@@ -11,8 +11,13 @@ Timing = Video | FrameTimes | float  # a number is a steady rate, in frames a se
 
 def frame_times(timing: Timing, boxes: Boxes) -> FrameTimes:
     """The times of the frames that these boxes are on. A video is indexed no further than that."""
+    return times_up_to(timing, int(boxes.frame.max(initial=1)))
+
+
+def times_up_to(timing: Timing, last: int) -> FrameTimes:
+    """The times of the frames up to that one."""
     if isinstance(timing, Video):
-        return timing.times(int(boxes.frame.max(initial=1)))
+        return timing.times(last)
     return timing if isinstance(timing, FrameTimes) else FrameTimes(timing)
 
 

@@ -19,8 +19,10 @@ from workbench.video.times import FrameTimes
 _STRICT, _USUAL, _LAX = 1.5, 0.7, 0.12
 _AT_ONCE = 100_000  # boxes: on hours of footage, memory stays small and Cancel quick
 _CONTEXT = 6  # longest gaps, either side of those boxes, that are linked along with them
-# Between pictures this many seconds apart motion cannot be followed, but a box that stays put can.
+_USUALLY_KEPT = 0.85  # of the confident boxes, by tracks at the true rate
+# Between pictures this many seconds apart motion is hard to follow, but a box that stays put is not.
 _SPARSE, _TOO_SPARSE, _SAME_PLACE = 1.2, 90.0, 0.8
+_SPARSE_SLACK = 0.6  # taken off a link's cost there, as even the true one is a poor match
 
 
 def track(
@@ -66,15 +68,26 @@ def find_tracks(
     Footage that moves like a time-lapse is tracked at the rate that its motion shows, and `notify` is told.
     """
     times = frame_times(timing, boxes)
-    if rate := apparent_rate(boxes.above(thresholds), times):
-        if notify:
-            notify(
-                f"Objects move too far between frames for {times.fps:.3g} frames a second, so this looks like "
-                f"a time-lapse. It was tracked as {rate:.2g} a second; give the true rate with --fps"
-            )
-        times = times.at_rate(rate)
-    tracked = track(boxes, times, appearance=appearance, progress=progress)
-    return confident_tracks(tracked, thresholds, times)
+    confident = boxes.above(thresholds)
+
+    def tracks_at(times: FrameTimes, progress: Progress) -> tuple[Boxes, bool]:
+        """The tracks, and whether they leave out many of the confident boxes."""
+        tracked = track(boxes, times, appearance=appearance, progress=progress)
+        kept = confident_tracks(tracked, thresholds, times)
+        return kept, len(kept.above(thresholds)) < _USUALLY_KEPT * len(confident)
+
+    kept, lost_many = tracks_at(times, progress)
+    if not (lost_many and (rate := apparent_rate(confident, times))):
+        return kept
+    # In a crowd the nearest box is often another object, so the apparent rate errs on the high side.
+    while (retimed := tracks_at(times.at_rate(rate), progress.part(1, 1)))[1] and rate > 1:
+        rate = max(rate / 2, 1.0)
+    if notify:
+        notify(
+            f"Objects move too far between frames for {times.fps:.3g} frames a second, so this looks like "
+            f"a time-lapse. It was tracked as {rate:.2g} a second; give the true rate with --fps"
+        )
+    return retimed[0]
 
 
 def _link_in_parts(
@@ -121,9 +134,10 @@ def _link(
         np.searchsorted(seconds, seconds + (span + 0.5) * step), np.searchsorted(segment, segment, "right")
     )
     following, preceding = np.full(len(boxes), -1), np.full(len(boxes), -1)
-    sparse = np.flatnonzero((_SPARSE < stride * step) & (stride * step <= _TOO_SPARSE))
+    sparse = np.flatnonzero((stride * step > _SPARSE) & (stride * step <= _TOO_SPARSE))
     tails, heads = _unmoved(boxes, sparse, stride, limit)
     following[tails], preceding[heads] = heads, tails
+    slack = np.where(stride * step > _SPARSE, _SPARSE_SLACK, 0.0)
     columns = frame / stride, seconds, 1 / (stride * step), state, appearance
     for reach, margin in progress.over(_rounds(stride, int(span.max()))):
         checkpoint()
@@ -132,7 +146,7 @@ def _link(
         stops = np.searchsorted(frame[heads], frame[tails] + reach, "right")
         stops = np.minimum(stops, np.searchsorted(heads, limit[tails]))
         fits = *fit_ends(tails, preceding, *columns), *fit_ends(heads, following, *columns)
-        tail_rows, head_rows = clear_links(*best_links(*fits, starts, stops), margin)
+        tail_rows, head_rows = clear_links(*best_links(*fits, starts, stops, slack[tails]), margin)
         following[tails[tail_rows]], preceding[heads[head_rows]] = heads[head_rows], tails[tail_rows]
     return preceding
 

@@ -62,7 +62,6 @@ class Tracklets:
         """For a mask over the boxes, the share of each tracklet that it picks."""
         return np.bincount(self.index[chosen & (self.index != NONE)], minlength=len(self)) / self.count
 
-
     def per_class(self, values: ArrayLike) -> np.ndarray:
         """For one value, or one for each class, the value for each tracklet."""
         array = np.asarray(values, np.float64)

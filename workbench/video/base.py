@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,7 +44,7 @@ class Video(ABC):
     def frames(self, numbers: Iterable[int] | None = None) -> Iterator[Frame]:
         """The given frames (by default all), read lazily. Rising order is fastest."""
 
-    @cached_property
+    @property
     def cuts(self) -> tuple[int, ...]:
         """The frames that do not follow the one before: after a pause or a jump, or in a new recording.
 

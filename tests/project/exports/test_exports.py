@@ -116,7 +116,7 @@ def read_events(path):
 
 
 def test_events_have_their_own_recordings_times_and_their_verdicts(tmp_path, video):
-    second = open_video(numbered_clip(tmp_path / "=cmd;@x.mkv", 4, times=[0, 0.5, 61.25, 62]))
+    second = open_video(numbered_clip(tmp_path / "=cmd;@x.mkv", 4, times=[0, 0.5, 1.25, 2]))
     boxes = Boxes.of(
         [LEFT, LEFT, RIGHT, MIDDLE, MIDDLE, MIDDLE],
         [22, 23, 9, 2, 3, 15],
@@ -129,7 +129,7 @@ def test_events_have_their_own_recordings_times_and_their_verdicts(tmp_path, vid
         ("3", "0:00:00.040", "0:00:00.080", ""),
         ("2", "0:00:00.320", "0:00:00.320", "false alarm"),
         ("4", "0:00:00.560", "0:00:00.560", ""),
-        ("1", "0:00:00.500", "0:01:01.250", ""),
+        ("1", "0:00:00.500", "0:00:01.250", ""),
     ]
     assert [rows[-1][name] for name in ("first_frame", "best_frame", "best_score")] == ["2", "3", "0.8"]
     assert (rows[-1]["object"], rows[-1]["recording"]) == ("'+1", "'=cmd;'@x.mkv")
