@@ -8,6 +8,7 @@ from workbench.adaptation.sampling import at_most_per_track
 from workbench.core.boxes import NONE, Boxes
 from workbench.core.pairs import nearest
 from workbench.core.progress import Progress
+from workbench.core.spread import nearest_on_track
 from workbench.evaluation.matching import MIN_OVERLAP, PLAIN, excused, in_regions
 
 _PER_TRACK = 20
@@ -30,14 +31,14 @@ def labelled(evidence: Evidence, progress: Progress) -> Examples:
 
 
 def overruled(guessed: Examples, evidence: Evidence) -> Examples:
-    """The guesses without those that a label speaks for, or contradicts anywhere on their tracklet."""
+    """The guesses without those that a label covers, or contradicts anywhere on their tracklet."""
     labels = evidence.labels
-    marked = Boxes.join([labels.objects, labels.rejects, labels.misplaced, labels.ignored])
+    marked = labels.marked
 
     def remaining(boxes: Boxes, opposite: Boxes) -> Boxes:
-        doubted = boxes.track[(nearest(boxes, opposite)[0] >= _SAME_BOX) & (boxes.track != NONE)]
+        contradicted = boxes[nearest(boxes, opposite)[0] >= _SAME_BOX]
         known = (
-            np.isin(boxes.track, doubted)
+            (nearest_on_track(boxes, contradicted) != NONE)
             | np.isin(boxes.frame, list(labels.complete))
             | in_regions(boxes, labels)
         )
@@ -60,5 +61,5 @@ def _off_tracked_objects(evidence: Evidence, progress: Progress) -> Boxes:
         return rejects
     tracked = collect(evidence, "confident", progress).objects
     refused = nearest(tracked, rejects)[0] >= _SAME_BOX
-    standing = tracked[~refused & ~np.isin(tracked.track, tracked.track[refused & (tracked.track != NONE)])]
+    standing = tracked[~refused & (nearest_on_track(tracked, tracked[refused]) == NONE)]
     return clear_of(rejects, standing, CLEAR)

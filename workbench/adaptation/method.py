@@ -59,6 +59,7 @@ class SampleLearner(Learner):
     settings: Settings
 
     def fit(self, evidence: Evidence, progress: Progress, publish: Publish) -> Detector:
+        """Collects, and then learns."""
         samples = self.collect(evidence, self.settings, progress.part(0.0, 0.6, "Collecting samples"))
         return self.learn(evidence, samples, self.settings, progress.part(0.6, 1.0, "Learning"))
 

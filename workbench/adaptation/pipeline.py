@@ -59,7 +59,7 @@ Newer = Callable[[], AdaptRequest | None]  # the request as it would be now, if 
 
 
 @dataclass
-class _Trainee:
+class _LearnerState:
     """A learner, and every frame that it has been given."""
 
     learner: Learner
@@ -72,8 +72,8 @@ class _TrainingState:
     """What an update goes on from."""
 
     key: tuple[str, Settings, int, bool]  # the method, settings, seed and guard that it holds for
-    final: _Trainee | None = None
-    validation: _Trainee | None = None
+    final: _LearnerState | None = None
+    validation: _LearnerState | None = None
     split: ValidationSplit | None = None
     snapshot: Detector | None = None  # a resumable method's, from before it saw the held-out frames
 
@@ -152,10 +152,10 @@ class _Run:
             self._show(final, on_checks)
         validating = progress.part(0.5, 0.92).named("Validation run")
         split = self._split(validating.part(0.0, 0.0), self.state.split)
-        trainee = self.state.validation = self._trainee(
+        trained = self.state.validation = self._learner(
             self.state.validation, self.hidden.union(split.held_out)
         )
-        stand_in = self._train_validation(trainee, split, validating.part(0.0, 0.8), lambda _: None)
+        stand_in = self._train_validation(trained, split, validating.part(0.0, 0.8), lambda _: None)
         predictions = self._validate(stand_in, split, validating.part(0.8, 1.0))
         if self.held_out_curves:
             self._show(final, self.held_out_curves)
@@ -164,22 +164,22 @@ class _Run:
     def _train_once(self, progress: Progress) -> Adaptation:
         """A snapshot from before the held-out frames were added stands in for the final detector."""
         state = self.state
-        trainee = self._trainee(state.final, self.hidden)
-        if trainee.fitted and (split := state.split):
+        trained = self._learner(state.final, self.hidden)
+        if trained.fitted and (split := state.split):
             predictions = self._validate(state.snapshot, split, progress.part(0.0, 0.05, "Measuring"))
             final = self._train_final(progress.part(0.05, 0.9))
         else:
             state.final, split = None, self._split(progress.part(0.0, 0.02), None)
             publish = partial(self._publish, progress.part(0.0, 0.0), self._held_out_labels(split))
-            snapshot = self._train_validation(trainee, split, progress.part(0.02, 0.6), publish)
+            snapshot = self._train_validation(trained, split, progress.part(0.02, 0.6), publish)
             predictions = self._validate(snapshot, split, progress.part(0.6, 0.65, "Measuring"))
             if snapshot is None:
                 if progress.stopped:
                     raise NothingToLearn("It was stopped before it had learned anything.")
                 final = self._train_final(progress.part(0.65, 0.9))
             else:
-                final = self._resume(trainee, snapshot, progress.part(0.65, 0.9))
-                state.final = trainee
+                final = self._resume(trained, snapshot, progress.part(0.65, 0.9))
+                state.final = trained
             state.snapshot = snapshot
         on_checks = self._on_checks(final, progress.part(0.9, 0.94))
         self._show(final, on_checks or self.held_out_curves)
@@ -188,42 +188,44 @@ class _Run:
             state.final = None  # its snapshot could hold every update back
         return result
 
-    def _trainee(self, earlier: _Trainee | None, unseen: frozenset[int]) -> _Trainee:
+    def _learner(self, earlier: _LearnerState | None, unseen: frozenset[int]) -> _LearnerState:
         """The earlier learner, unless it has seen a frame that it would now be scored on."""
         if earlier and earlier.fitted and earlier.seen.isdisjoint(unseen):
             return earlier
-        return _Trainee(self.method.learner(self.request.settings), set())
+        return _LearnerState(self.method.learner(self.request.settings), set())
 
-    def _train(self, trainee: _Trainee, evidence: Evidence, progress: Progress, publish: Publish) -> Detector:
-        trainee.seen.update(evidence.frames)
-        step = trainee.learner.update if trainee.fitted else trainee.learner.fit
+    def _train(
+        self, trained: _LearnerState, evidence: Evidence, progress: Progress, publish: Publish
+    ) -> Detector:
+        trained.seen.update(evidence.frames)
+        step = trained.learner.update if trained.fitted else trained.learner.fit
         detector = step(evidence, progress, publish)
-        trainee.fitted = True
+        trained.fitted = True
         return detector
 
     def _train_final(self, progress: Progress) -> Detector:
-        trainee = self.state.final = self._trainee(self.state.final, self.hidden)
-        return self._train(trainee, self._all_evidence(), progress, partial(self._publish, progress, None))
+        trained = self.state.final = self._learner(self.state.final, self.hidden)
+        return self._train(trained, self._all_evidence(), progress, partial(self._publish, progress, None))
 
     def _train_validation(
-        self, trainee: _Trainee, split: ValidationSplit, progress: Progress, publish: Publish
+        self, trained: _LearnerState, split: ValidationSplit, progress: Progress, publish: Publish
     ) -> Detector | None:
         """None if what is not held out is too little to learn from."""
         evidence = self._evidence(split.training, split.training_labels)
         try:
             return self._train(
-                trainee, replace(evidence, will_resume=self.method.resumable), progress, publish
+                trained, replace(evidence, will_resume=self.method.resumable), progress, publish
             )
         except NothingToLearn:
             return None
 
-    def _resume(self, trainee: _Trainee, snapshot: Detector, progress: Progress) -> Detector:
+    def _resume(self, trained: _LearnerState, snapshot: Detector, progress: Progress) -> Detector:
         if progress.stopped:
             self.notes += " It was stopped before it learned from the held-out third of the footage."
             return snapshot
-        trainee.seen.update(self.frames)
+        trained.seen.update(self.frames)
         self._take_up_corrections()
-        return trainee.learner.resume(self._all_evidence(), progress, partial(self._publish, progress, None))
+        return trained.learner.resume(self._all_evidence(), progress, partial(self._publish, progress, None))
 
     def _all_evidence(self) -> Evidence:
         return self._evidence(self.frames, partial(training_labels, frames=self.frames))

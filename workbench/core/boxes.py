@@ -48,6 +48,7 @@ class Boxes:
 
     @classmethod
     def join(cls, parts: Iterable[Boxes]) -> Boxes:
+        """The rows of all the parts, in order."""
         columns = zip(*(part._columns() for part in (cls.of(), *parts)), strict=True)
         return cls(*map(np.concatenate, columns))
 
@@ -67,14 +68,17 @@ class Boxes:
         return isinstance(other, Boxes) and all(map(np.array_equal, self._columns(), other._columns()))
 
     def with_columns(self, **columns: ArrayLike) -> Boxes:
+        """A copy with those columns replaced. A single value stands for every row."""
         return Boxes.of(**{field.name: getattr(self, field.name) for field in fields(self)} | columns)
 
     @property
     def height(self) -> np.ndarray:
+        """(n,) in pixels."""
         return self.xywh[:, 3]
 
     @property
     def centre(self) -> np.ndarray:
+        """(n, 2): x and y."""
         return self.xywh[:, :2] + self.xywh[:, 2:] / 2
 
     def on(self, frames: int | range | Iterable[int]) -> Boxes:
@@ -111,9 +115,11 @@ class Boxes:
         return moved[moved.class_id != NONE]
 
     def best_first(self) -> Boxes:
+        """By falling score. Equal scores keep their order."""
         return self[np.argsort(-self.score, kind="stable")]
 
     def by_frame(self) -> Iterator[tuple[int, Boxes]]:
+        """Each frame that has boxes, rising, with its boxes."""
         return ((frame, self[rows]) for frame, rows in group_rows(self.frame))
 
     def by_track(self) -> Iterator[tuple[int, Boxes]]:
@@ -135,6 +141,7 @@ def clipped(xywh: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 
 
 def with_aspect(xywh: np.ndarray, aspect: float) -> np.ndarray:
+    """Each box set to `aspect` of its height wide, about its centre."""
     changed = xywh.copy()
     changed[:, 2] = aspect * xywh[:, 3]
     changed[:, 0] += (xywh[:, 2] - changed[:, 2]) / 2

@@ -27,6 +27,7 @@ def natural_key(name: str) -> tuple[list[str | int], str]:
 
 
 def is_image(path: Path) -> bool:
+    """Whether its name is that of a picture, and not of a hidden file."""
     return path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".")
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 
 def area(xywh: np.ndarray) -> np.ndarray:
+    """Of each box, in float64."""
     return xywh[..., 2].astype(np.float64) * xywh[..., 3]
 
 

@@ -51,4 +51,5 @@ def nearest(boxes: Boxes, others: Boxes, min_iou: float = 1e-12) -> tuple[np.nda
 
 
 def closest(boxes: Boxes, others: Boxes, min_iou: float) -> np.ndarray:
+    """For each box, the row of `others` that overlaps it most; -1 if none reaches `min_iou`."""
     return nearest(boxes, others, min_iou)[1]

@@ -12,6 +12,7 @@ Result = TypeVar("Result")
 
 
 def core_count() -> int:
+    """How many cores this process may use."""
     affinity = getattr(os, "sched_getaffinity", None)
     return len(affinity(0)) if affinity else os.cpu_count() or 1
 

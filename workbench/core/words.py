@@ -1,4 +1,4 @@
-"""Counts and times as people read them."""
+"""Formatting counts, times and thresholds for people to read."""
 
 
 def counted(count: int, one: str, many: str = "") -> str:

@@ -26,12 +26,15 @@ _MAX_SCANS = 200  # frames whose windows are kept between runs
 
 @dataclass(frozen=True, eq=False)
 class Bags:
+    """Bags of windows for multiple-instance learning: an object bag holds at least one good window."""
+
     cells: np.ndarray  # (windows, trees) uint8, bag after bag
     sizes: np.ndarray  # (bags,) each 1 or more
     is_object: np.ndarray  # (bags,) bool
 
     @classmethod
     def of(cls, members: list[np.ndarray], is_object: bool, trees: int) -> Bags:
+        """Bags of one label, from each one's cells. Empty ones are left out."""
         sizes = np.array([len(cells) for cells in members if len(cells)], np.int64)
         return cls(
             np.concatenate([np.empty((0, trees), np.uint8), *members]), sizes, np.full(len(sizes), is_object)
@@ -39,6 +42,7 @@ class Bags:
 
     @classmethod
     def join(cls, *parts: Bags) -> Bags:
+        """The bags of all the parts, in order."""
         return cls(*(np.concatenate([vars(part)[name] for part in parts]) for name in vars(parts[0])))
 
     def __len__(self) -> int:
@@ -50,6 +54,7 @@ class Bags:
 
     @property
     def starts(self) -> np.ndarray:
+        """The row of each bag's first window."""
         return np.cumsum(self.sizes) - self.sizes
 
     @property
@@ -62,10 +67,12 @@ class Bags:
         return Bags(self.cells, np.ones(len(self.cells), np.int64), np.repeat(self.is_object, self.sizes))
 
     def firsts(self) -> Bags:
+        """Each bag cut down to its first window."""
         return Bags(self.cells[self.starts], np.ones_like(self.sizes), self.is_object)
 
 
 def cascade_of(evidence: Evidence) -> CascadeDetector:
+    """The base, which must be a cascade."""
     if not isinstance(evidence.base, CascadeDetector):
         raise TypeError("this method needs a cascade; `method_for` says so in the user's words")
     return evidence.base

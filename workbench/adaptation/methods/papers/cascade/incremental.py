@@ -26,6 +26,8 @@ _HELD_WEIGHT = 3  # of all the held windows, against all the labelled ones
 
 
 class IncrementalSettings(Settings):
+    """The options of `incremental`."""
+
     online_share: float = Field(
         default=3e-3, ge=0, le=0.5, description="λ: the weight of your labels against the offline training"
     )
@@ -34,11 +36,14 @@ class IncrementalSettings(Settings):
 
 
 class IncrementalSamples(NamedTuple):
+    """The windows that `incremental` learns from."""
+
     labelled: Bags
     held: Bags  # what tracking is sure of, which a handful of labels should not upset
 
 
 def collect(evidence: Evidence, settings: IncrementalSettings, progress: Progress) -> IncrementalSamples:
+    """Jittered windows of the labels, and the windows of what tracking is sure of."""
     known, seed = labelled(evidence, progress.part(0.0, 0.2)), evidence.seed
     if not len(known.objects) and not len(known.false_alarms):
         raise NothingToLearn(
@@ -75,6 +80,7 @@ def weighted(
 def learn(
     evidence: Evidence, samples: IncrementalSamples, settings: IncrementalSettings, progress: Progress
 ) -> CascadeDetector:
+    """The cascade after one sweep over its trees."""
     cascade = cascade_of(evidence)
     windows, weights = weighted(cascade, samples, settings.online_share)
     change = sweep(cell_frequencies(cascade), windows.columns, windows.is_object, weights, settings.max_step)

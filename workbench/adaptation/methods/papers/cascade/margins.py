@@ -21,6 +21,7 @@ def stage_sums(table: np.ndarray, cells: np.ndarray) -> np.ndarray:
 
 
 def margins(cascade: CascadeDetector, cells: np.ndarray) -> np.ndarray:
+    """Each window's margin, from its cells."""
     return cascade.logits(stage_sums(cascade.verifier.trees.table, cells)[:, -1]) / 2
 
 

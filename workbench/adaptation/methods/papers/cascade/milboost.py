@@ -25,6 +25,8 @@ _DAMPING = 20.0
 
 
 class MilboostSettings(Settings):
+    """The options of `milboost`."""
+
     windows: Literal["each", "bag", "best"] = Field(
         default="each",
         description="Of the scan's windows on an object: count each, one bag of all, or only the best",
@@ -45,12 +47,15 @@ class MilboostSettings(Settings):
 
 
 class MilboostSamples(NamedTuple):
+    """The bags that `milboost` learns from."""
+
     found: Bags  # the scan's windows on each object
     loose: Bags  # patches round each object, of which at least one is well placed
     false_alarms: Bags
 
 
 def collect(evidence: Evidence, settings: MilboostSettings, progress: Progress) -> MilboostSamples:
+    """Bags round the confirmed objects and the false alarms."""
     known = labelled(evidence, progress.part(0.0, 0.1))
     if not len(known.objects):
         raise NothingToLearn(
@@ -72,6 +77,7 @@ def collect(evidence: Evidence, settings: MilboostSettings, progress: Progress) 
 def learn(
     evidence: Evidence, samples: MilboostSamples, settings: MilboostSettings, progress: Progress
 ) -> CascadeDetector:
+    """The cascade after boosting is replayed over its offline samples and these bags."""
     cascade = cascade_of(evidence)
     table, offline = cascade.verifier.trees.table, cascade.offline
     found = {"each": samples.found.singly(), "bag": samples.found, "best": samples.found.firsts()}[

@@ -28,6 +28,8 @@ _MAX_BAGS = 200  # of each kind
 
 
 class UimilSettings(Settings):
+    """The options of `uimil`."""
+
     collector: Collector = "aggressive"
     online_share: float = Field(
         default=0.03, gt=0, le=0.5, description="λ: the weight of this footage against the offline training"
@@ -40,6 +42,7 @@ class UimilSettings(Settings):
 
 
 def collect(evidence: Evidence, settings: UimilSettings, progress: Progress) -> Bags:
+    """Bags round the weakest tracked objects, and the strongest false alarms' windows."""
     frames, seed = chosen_frames(np.array(evidence.frames), _FRAMES, evidence.seed), evidence.seed
     guessed = overruled(collect_examples(evidence, settings.collector, progress.part(0.0, 0.2)), evidence)
     known = labelled(evidence, progress.part(0.2, 0.25))
@@ -81,7 +84,7 @@ def learn(evidence: Evidence, bags: Bags, settings: UimilSettings, progress: Pro
 
 
 def update(cascade: CascadeDetector, bags: Bags, online_share: float, progress: Progress) -> np.ndarray:
-    """The change in each cell. Bags that a stage rejects have no say in the later ones."""
+    """The change in each cell. Bags that a stage rejects take no part in the later ones."""
     from scipy.optimize import minimize  # slow to import
 
     trees, frequencies = cascade.verifier.trees, cell_frequencies(cascade)

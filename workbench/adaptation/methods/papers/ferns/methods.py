@@ -26,35 +26,45 @@ BagSize = Annotated[int, Field(ge=1, le=20, description="Samples in a bag; 1 mea
 
 
 class FernSettings(Settings):
+    """The options of `ferns` (chapter 5)."""
+
     collector: Collector = "conservative"
     bag_size: BagSize = 1
     ferns: int = Field(default=60, ge=1, le=300, description="Ferns in the verifier")
     bits: int = Field(default=12, ge=2, le=14, description="Pixel comparisons in a fern")
     weight: float = Field(
-        default=0.7, ge=0, le=10, description="The ferns' say against the detector's own score"
+        default=0.7, ge=0, le=10, description="The ferns' weight against the detector's own score"
     )
 
 
 class BoostedSettings(FernSettings):
+    """The options of `boosted-ferns` (chapter 6)."""
+
     pool: Pool = 500
 
 
 class MilSettings(FernSettings):
+    """The options of `mil-ferns` (chapter 7)."""
+
     collector: Collector = "aggressive"
     bag_size: BagSize = 5
 
 
 class BoostedMilSettings(MilSettings):
+    """The options of `boosted-mil-ferns` (chapter 7)."""
+
     pool: Pool = 1500
 
 
 def collect(evidence: Evidence, settings: FernSettings, progress: Progress) -> FernSamples:
+    """The crops that the settings ask for."""
     return gather(evidence, settings.collector, settings.bag_size, progress)
 
 
 def learn(
     evidence: Evidence, samples: FernSamples, settings: FernSettings, progress: Progress
 ) -> FernDetector:
+    """The base with a fern verifier: boosted if the settings have a pool, and otherwise naive Bayes."""
     pool = getattr(settings, "pool", None)
     shape = (pool or settings.ferns, settings.bits, 2)
     pairs = np.random.default_rng(evidence.seed).integers(ROWS * COLUMNS, size=shape, dtype=np.int32)

@@ -29,6 +29,8 @@ _NEGATIVES_PER_OBJECT = 0.25  # under this, more are borrowed
 
 @dataclass(frozen=True, eq=False)
 class FernSamples:
+    """The crops that ferns are fitted to: the objects first, and then the false alarms."""
+
     crops: np.ndarray
     classes: np.ndarray  # a pose from 0, or NEGATIVE
     poses: tuple[str, ...]
@@ -37,6 +39,7 @@ class FernSamples:
 
 
 def gather(evidence: Evidence, collector: CollectorName, bag_size: int, progress: Progress) -> FernSamples:
+    """Crops of a collector's examples and of the user's labels, which overrule them."""
     positives, negatives, refused = _choose(evidence, collector, bag_size, progress.part(0.0, 0.3))
     negatives = Boxes.join([negatives, refused])
     boxes = Boxes.join([positives, negatives])
