@@ -25,7 +25,8 @@ from workbench.detectors.file import load_detector
 from workbench.detectors.run import detect_frames
 from workbench.formats.table import read_truth
 from workbench.project.adapt import Adapter
-from workbench.project.source import Source, identity
+from workbench.project.keys import detector_key
+from workbench.project.source import Source
 from workbench.video.base import Video
 from workbench.video.open import open_video
 
@@ -88,7 +89,7 @@ class Scene:
 
     def detections(self, detector: Detector, frames: Iterable[int] | None = None) -> Boxes:
         """A base detector's candidates. Those of the whole video are kept on disk, by the detector's hash."""
-        path = self.cache / f"{self.name}-{identity(detector)}.npz"
+        path = self.cache / f"{self.name}-{detector_key(detector)}.npz"
         if not path.is_file():
             with replacing(path) as draft:
                 np.savez(draft, **vars(self.detect(detector, self.video.numbers)))

@@ -27,7 +27,9 @@ from workbench.core.boxes import Boxes
 from workbench.core.files import replacing
 from workbench.core.labels import Labels
 from workbench.formats import table
-from workbench.project import edits, jobs
+from workbench.jobs.evaluate import evaluate
+from workbench.jobs.track import track as find_tracks
+from workbench.project import edits
 from workbench.project.adapt import Adapter
 from workbench.project.detections import DetectionStore
 from workbench.project.export import export
@@ -77,7 +79,7 @@ def add_options(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     scene, columns = Scene.of(options, options.scenes[0]), {}
-    jobs.track(scene.cascade(), scene.video, range(1, 9))  # loads the kernels
+    find_tracks(scene.cascade(), scene.video, range(1, 9))  # loads the kernels
     for size in options.sizes:
         clip, truth, scale = _enlarged(scene) if size == "large" else (scene.video.path, scene.truth, 1)
         with tempfile.TemporaryDirectory() as name:
@@ -135,7 +137,7 @@ def _in_python(trip: Trip) -> Steps:
             "Import labels",
             lambda: project.do(edits.import_labels, table.read_truth(folder / "some.txt"), ""),
         )
-        yield "Evaluate", lambda: jobs.evaluate(folder / "all.txt", folder / "truth.txt")
+        yield "Evaluate", lambda: evaluate(folder / "all.txt", folder / "truth.txt")
         yield "Convert labels", lambda: table.convert(folder / "truth.txt", folder / "t.xml")
 
         def adapt(method: str) -> None:

@@ -14,7 +14,7 @@ import psutil, sys
 from workbench.cli import main, terminal
 
 counts = []
-terminal._ProgressLine.__call__ = lambda *_: counts.append(psutil.Process().num_threads())
+terminal._TimeLeft.__call__ = lambda *_: counts.append(psutil.Process().num_threads())
 code = main("detect yard.mp4 -o out.txt --frames 1-3 --threads 1".split())
 print(code, max(counts), "PySide6" in sys.modules, "onnxruntime" in sys.modules)
 """

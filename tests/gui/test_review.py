@@ -10,8 +10,8 @@ from tests.gui.user import CTRL, RIGHT
 from tests.gui.yard import FRAMES, tile_of, walker
 from tests.support.scenes import POST
 from workbench.gui.state.review import Tool
+from workbench.jobs.checks import propose_check_frames
 from workbench.project import edits
-from workbench.project.checks import propose_check_frames
 from workbench.project.marks import Kind
 from workbench.project.store import Project
 

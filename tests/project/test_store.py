@@ -20,7 +20,7 @@ BOX = (1, 2, 10, 20)
 
 def test_a_video_finds_its_project_again_and_its_folder_is_untouched(project, clip, tmp_path):
     project.do(edits.draw, 3, BOX)
-    project.change_settings(source=Source(min_height=30), threshold=0.25)
+    project.change_settings(source=Source(min_height=30), thresholds={"person": 0.25})
     assert project.in_data_folder
     project.save_as(tmp_path / "門.workbench")
     project.do(edits.draw, 4, BOX)
@@ -59,11 +59,11 @@ def test_changed_footage_is_noticed_and_detected_afresh(project, clip):
 
 
 def test_recordings_share_one_timeline(project, clip, tmp_path):
-    project.add_recording(numbered_clip(tmp_path / "later.mp4", count=10, first=500))
+    project.add_recordings([numbered_clip(tmp_path / "later.mp4", count=10, first=500)])
     video = project.open_video()
     assert (video.frame_count, video.cuts, number_shown(video.read(122).image)) == (130, (121,), 501)
     with pytest.raises(WorkbenchError, match="already in this project"):
-        project.add_recording(clip)
+        project.add_recordings([clip])
     numbered_clip(clip, count=20)
     with pytest.raises(WorkbenchError, match="would be misplaced"):
         project.open_video()
@@ -122,11 +122,11 @@ def test_a_project_opened_twice_keeps_the_edits_of_both(project):
     with Project.open(project.path) as other:
         for frame in range(1, 7):
             (project, other)[frame % 2].do(edits.draw, frame, BOX)
-        other.change_settings(threshold=0.3)
+        other.change_settings(thresholds={"person": 0.3})
         project.change_settings(playhead=9)
     with Project.open(project.path) as again:
         assert again.marks.boxes.frame.tolist() == [1, 2, 3, 4, 5, 6]
-        assert (again.settings.threshold, again.settings.playhead) == (0.3, 9)
+        assert (again.settings.thresholds, again.settings.playhead) == ({"person": 0.3}, 9)
 
 
 def test_a_full_disk_refuses_the_edit_and_loses_nothing(project):

@@ -93,7 +93,7 @@ class Method:
             return (
                 f"{self.name} learns one class at a time, and there are {len(several)}: {', '.join(several)}"
             )
-        if wanted != base.card.classes:
+        if wanted != base.card.classes or not base.knows_class(wanted[0]):
             return f"{self.name} improves what the detector finds already, so it cannot learn {wanted[0]}"
         return None
 

@@ -2,16 +2,23 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from workbench.cli.options import Format, Frames, Layout, MinHeight, ObjectClass, Output, Seed, Threads
+from workbench.cli.options import Classes, Format, Fps, Frames, Layout, MinHeight, Output, Seed, Threads
 from workbench.cli.terminal import say, show, show_table, working
 from workbench.core.errors import WorkbenchError
 
+if TYPE_CHECKING:
+    from workbench.evaluation.curve import Curve
+    from workbench.formats.annotations import Footage
+
 In = Annotated[Path, Argument(metavar="IN")]
 Out = Annotated[Path, Argument(metavar="OUT")]
+VideoOption = Annotated[
+    Path | None, Option("--video", metavar="F", help="The footage, for formats that need its size or names.")
+]
 
 
 def evaluate(
@@ -22,31 +29,38 @@ def evaluate(
         bool, Option("--pedestrian", help="Dollár's protocol, not COCO's at IoU 0.5.")
     ] = False,
     min_height: MinHeight = None,
-    object_class: ObjectClass = None,
+    classes: Classes = None,
     as_json: Annotated[bool, Option("--json", help="Print the figures as JSON.")] = False,
     plot: Annotated[Path | None, Option(metavar="OUT.png", help="Draw the precision-recall curve.")] = None,
+    video: VideoOption = None,
 ) -> None:
     """Score detections against the truth."""
-    from workbench.project import jobs
+    from workbench.jobs.evaluate import evaluate as score_files
+    from workbench.jobs.options import parse_frames
     from workbench.project.outputs import check_output
 
     if plot:
-        check_output(plot, [detections, truth])
-    numbers = jobs.parse_frames(frames) if frames is not None else None
+        check_output(plot, [detections, truth, video])
+    numbers = parse_frames(frames) if frames is not None else None
     with working():
-        curve = jobs.evaluate(detections, truth, numbers, pedestrian, min_height, object_class, say)
+        curve = score_files(
+            detections, truth, numbers, pedestrian, min_height, classes or (), _footage(video), say
+        )
     if plot:
         from workbench.evaluation.plot import plot_curves, save_plot
 
         save_plot(plot_curves({detections.stem: curve}), plot)
     if as_json:
-        print(
-            json.dumps(curve.figures() | {"frames": curve.support.frames, "objects": curve.support.objects})
-        )
+        by_class = {name: _figures(own) for name, own in curve.by_class.items() if own.support.objects}
+        print(json.dumps(_figures(curve) | ({"classes": by_class} if curve.by_class else {})))
         return
     show(
         {
             "AP": f"{curve.ap:.4f}",
+            **{
+                f"AP, {name}": f"{own.ap:.4f}" if own.support.objects else "no object to find"
+                for name, own in curve.by_class.items()
+            },
             "Log-average miss rate": f"{curve.log_average_miss_rate:.4f}",
             "Recall at precision 0.9": f"{curve.recall_at(0.9):.4f}",
             "Highest recall": f"{curve.max_recall:.4f}",
@@ -55,12 +69,25 @@ def evaluate(
     )
 
 
+def _figures(curve: "Curve") -> dict[str, Any]:
+    return curve.figures() | {"frames": curve.support.frames, "objects": curve.support.objects}
+
+
+def _footage(video: Path | None) -> "Footage | None":
+    if not video:
+        return None
+    from workbench.formats.annotations import Footage
+    from workbench.video.open import open_video
+
+    return Footage.of(open_video(video))
+
+
 def train(
     datasets: Annotated[
         list[Path], Argument(metavar="DATASET...", help="Stills with COCO, VOC or YOLO labels.")
     ],
     output: Output,
-    object_class: ObjectClass = None,
+    classes: Classes = None,
     seed: Seed = 0,
     threads: Threads = None,
     plot: Annotated[Path | None, Option(metavar="OUT.png", help="Draw the validation curve.")] = None,
@@ -76,7 +103,11 @@ def train(
 
     for path in filter(None, (output, plot)):
         check_output(path, datasets)
-    sets = [read_stills(dataset, object_class) for dataset in datasets]
+    if classes and len(classes) > 1:
+        raise WorkbenchError(
+            f"train learns one class; give one --class, or --class {','.join(classes)} for them as one"
+        )
+    sets = [read_stills(dataset, classes[0] if classes else None) for dataset in datasets]
     names = sorted({name for name, stills in sets if any(len(still.objects) for still in stills)})
     if len(names) > 1:
         raise WorkbenchError(
@@ -108,28 +139,20 @@ def convert(
     source: In,
     target: Out,
     format: Format = None,
-    object_class: Annotated[
-        str | None, Option("--class", metavar="NAME|N", help="Keep only this class.")
+    classes: Annotated[
+        list[str] | None, Option("--class", metavar="NAME|N", help="Keep only this class. May be repeated.")
     ] = None,
-    video: Annotated[
-        Path | None, Option(metavar="F", help="The footage, for formats that need its size.")
-    ] = None,
+    video: VideoOption = None,
     first_frame: Annotated[
         int | None, Option(min=0, max=1, metavar="0|1", help="What IN calls the first frame.")
     ] = None,
 ) -> None:
     """Convert a label file to another format."""
     from workbench.formats import table
-    from workbench.formats.annotations import Footage
     from workbench.project.outputs import refuse_inputs
 
     refuse_inputs(target, [source, video])
-    footage = None
-    if video:
-        from workbench.video.open import open_video
-
-        footage = Footage.of(open_video(video))
-    for note in table.convert(source, target, format, object_class, footage, first_frame):
+    for note in table.convert(source, target, format, classes or (), _footage(video), first_frame):
         say(note)
 
 
@@ -166,13 +189,14 @@ def export(
 def info(
     file: Annotated[Path, Argument(metavar="FILE", help="A detector, project, video or label file.")],
     layout: Layout = None,
-    object_class: ObjectClass = None,
+    classes: Classes = None,
+    fps: Fps = None,
 ) -> None:
     """Say what a file holds."""
     from workbench.jobs.info import describe
     from workbench.project.source import Source
 
-    show(describe(file, say, Source(detector=file, layout=layout, object_class=object_class)))
+    show(describe(file, say, Source(detector=file, layout=layout, classes=tuple(classes or ())), fps))
 
 
 def batch(
@@ -190,6 +214,6 @@ def batch(
     plan = read_plan(jobs)
     with executor(scheduler, workers) as pool, working() as progress:
         results = run_batch(plan, pool, progress, say)
-    show_table(table(results))
+    show_table(*table(results))
     if any(result.failed for result in results):
         raise Exit(1)

@@ -6,6 +6,8 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
+from workbench.jobs.options import parse_aspect
+
 
 def _positive(value: float | None) -> float | None:
     if value is not None and not 0 < value < math.inf:
@@ -14,14 +16,15 @@ def _positive(value: float | None) -> float | None:
 
 
 def _ratio(text: str) -> float:
-    width, _, height = text.replace("/", ":").partition(":")
     try:
-        return float(width) / float(height or 1)
-    except (ValueError, ZeroDivisionError) as error:
-        raise BadParameter("must be a shape such as 16:9.") from error
+        return parse_aspect(text)
+    except ValueError as error:
+        raise BadParameter(f"{error}.") from error
 
 
-Footage = Annotated[Path, Argument(metavar="VIDEO", help="A video, or a folder of images.")]
+VideoPath = Annotated[
+    Path, Argument(metavar="VIDEO", help="A video, a folder of recordings or of pictures, or a project.")
+]
 Output = Annotated[Path, Option("--output", "-o", metavar="OUT", help="The file to write.")]
 DetectorFile = Annotated[
     Path | None,
@@ -37,8 +40,19 @@ Layout = Annotated[
         help="An ONNX model's output: yolox, yolov5, yolov8, end2end, detr, deformable-detr or rt-detr.",
     ),
 ]
-ObjectClass = Annotated[
-    str | None, Option("--class", metavar="NAME|N", help="The class to use. Default: person.")
+Classes = Annotated[
+    list[str] | None,
+    Option(
+        "--class",
+        metavar="NAME|N",
+        help="A class to use. Repeat it for several; van,truck takes two as one. Default: person.",
+    ),
+]
+Fps = Annotated[
+    float | None,
+    Option(
+        "--fps", metavar="N", callback=_positive, help="The rate of a folder of pictures or a time-lapse."
+    ),
 ]
 Detections = Annotated[
     Path | None,

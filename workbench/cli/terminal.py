@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import shutil
 import sys
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from time import monotonic
 
@@ -13,22 +12,38 @@ from workbench.cli.process import finish_starting
 from workbench.core.progress import Progress
 from workbench.core.words import duration
 
-_ERASE = "\r\x1b[K"
+ShowProgress = Callable[[str, float, str, float], None]  # what is going on, its share, the time left, now
+_LOG_SECONDS = 2.0  # between lines of progress that are not on a terminal
 
 
 def say(message: str) -> None:
-    print(f"{_ERASE * sys.stderr.isatty()}{_plain(message)}", file=sys.stderr, flush=True)
+    """One line on stderr. It goes above the progress bar, if there is one."""
+    print(_plain(message), file=sys.stderr, flush=True)
 
 
 def show(facts: Mapping[str, str]) -> None:
+    """Named lines of text, on stdout."""
     show_table([(f"{name}:", text) for name, text in facts.items()])
 
 
-def show_table(rows: Sequence[Sequence[str]]) -> None:
-    cells = [[_plain(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+def show_table(rows: Sequence[Sequence[str]], headings: Sequence[str] = ()) -> None:
+    """Columns on stdout. A terminal gets them wrapped to its width; a pipe gets one plain line a row."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False, show_header=bool(headings))
+    for column in range(len(headings or rows[0])):
+        style = "bold" if not headings and column == 0 else ""
+        table.add_column(headings[column] if headings else "", style=style, overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(_plain(cell)) for cell in row))  # Text, so that no name is read as markup
+    if sys.stdout.isatty():
+        Console().print(table)
+        return
+    console = Console(width=1 << 20, color_system=None, force_terminal=False)
+    for line in console.render_lines(table, pad=False):
+        print("".join(segment.text for segment in line).rstrip())
 
 
 @contextmanager
@@ -48,41 +63,59 @@ def working() -> Iterator[Progress]:
         def on_end(self, event: object) -> None:
             pass
 
-    progress = Progress(_ProgressLine())
-    try:
-        with event.install_listener("numba:compile", Compiling()):
+    with _progress_display() as show_progress, event.install_listener("numba:compile", Compiling()):
+        progress = Progress(_TimeLeft(show_progress))
+        try:
             yield progress
-    finally:
-        progress.cancel()  # after Ctrl+C, this stops the other threads
-        print(_ERASE * sys.stderr.isatty(), end="", file=sys.stderr, flush=True)
+        finally:
+            progress.cancel()  # after Ctrl+C, this stops the other threads
 
 
-class _ProgressLine:
-    """One line that is redrawn on a terminal, and a line every few seconds in a log."""
+@contextmanager
+def _progress_display() -> Iterator[ShowProgress]:
+    """A bar on a terminal, and a line every few seconds in a log."""
+    if not sys.stderr.isatty():
+        shown = monotonic()
 
-    def __init__(self) -> None:
-        self._live = sys.stderr.isatty()
-        self._lock = threading.Lock()
-        self._shown = monotonic()
-        self._first: tuple[float, float] | None = None  # the time and share once work is under way
+        def log(text: str, share: float, left: str, now: float) -> None:
+            nonlocal shown
+            if now - shown >= _LOG_SECONDS:
+                shown = now
+                say(f"{text}: {share:.0%}, {left} left")
+
+        yield log
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = (
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.TaskProgressColumn(),
+        bars.TextColumn("{task.fields[left]} left"),
+    )
+    with bars.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("", total=1, visible=False, left="")
+        yield lambda text, share, left, _: bar.update(
+            task, description=text, completed=share, left=left, visible=True
+        )
+
+
+class _TimeLeft:
+    """A progress listener that works out the time left, from the pace since the work got under way."""
+
+    def __init__(self, show_progress: ShowProgress) -> None:
+        self._show, self._lock = show_progress, threading.Lock()
+        self._first: tuple[float, float] | None = None  # that time and share
 
     def __call__(self, share: float, text: str) -> None:
         with self._lock:
             now = monotonic()
             if self._first is None or share < self._first[1]:
                 self._first = (now, share) if 0 < share < 1 else None
-            if (
-                self._first is None
-                or share <= self._first[1]
-                or now - self._shown < (0.1 if self._live else 2.0)
-            ):
-                return
-            self._shown = now
-            left = (now - self._first[0]) * (1 - share) / (share - self._first[1])
-            line = _plain(f"{text or 'Working'}: {share:.0%}, {duration(left)} left")
-            if self._live:
-                line = _ERASE + line[: shutil.get_terminal_size().columns - 1]
-            print(line, end="" if self._live else "\n", file=sys.stderr, flush=True)
+            if self._first and share > self._first[1]:
+                left = (now - self._first[0]) * (1 - share) / (share - self._first[1])
+                self._show(_plain(text or "Working"), share, duration(left), now)
 
 
 def _plain(text: str) -> str:

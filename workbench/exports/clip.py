@@ -15,7 +15,7 @@ from workbench.core.files import replacing
 from workbench.core.labels import Labels
 from workbench.core.progress import SILENT, Progress
 from workbench.core.words import clock
-from workbench.exports.drawing import INK, Canvas
+from workbench.exports.drawing import INK, Overlay
 from workbench.video.base import Frame, Video
 from workbench.video.picture import resized
 
@@ -31,13 +31,16 @@ def export_clip(
     labels: Labels | None = None,
     numbers: Sequence[int] | None = None,
     progress: Progress = SILENT,
+    classes: Sequence[str] = (),
 ) -> None:
     """H.264 that any player opens, with the footage's own frame times. `numbers` must rise."""
     numbers = video.numbers if numbers is None else numbers
     if not len(numbers):
         raise WorkbenchError(f"{path}: there are no frames to write")
     size = video.size[0] + video.size[0] % 2, video.size[1] + video.size[1] % 2  # 4:2:0 needs even sides
-    drawn = _with_overlays(video.frames(progress.over(numbers)), boxes, labels or Labels(), video.fps)
+    drawn = _with_overlays(
+        video.frames(progress.over(numbers)), boxes, labels or Labels(), video.fps, classes
+    )
     start, last, reformatter = video.time(numbers[0]), -1, VideoReformatter()
     with replacing(path) as draft, av.open(f"file:{draft}", "w", "mp4", {"movflags": "faststart"}) as output:
         rate = Fraction(video.fps).limit_denominator(1001)
@@ -60,19 +63,21 @@ def export_clip(
             raise WorkbenchError(f"{path}: cannot be written: {error.strerror}") from error
 
 
-def _with_overlays(frames: Iterator[Frame], boxes: Boxes, labels: Labels, fps: float) -> Iterator[Frame]:
+def _with_overlays(
+    frames: Iterator[Frame], boxes: Boxes, labels: Labels, fps: float, classes: Sequence[str]
+) -> Iterator[Frame]:
     boxes, objects, rejects = (
         each[np.argsort(each.frame, kind="stable")] for each in (boxes, labels.objects, labels.rejects)
     )
     for frame in frames:
-        canvas, number = Canvas(frame.image), frame.number
+        overlay, number = Overlay(frame.image), frame.number
         for _, path in boxes.between(number - round(_TRAIL_SECONDS * fps), number).by_track():
             if path.frame[-1] == number:
-                canvas.trail(path)
-        canvas.detections(boxes.between(number, number))
-        canvas.rejected(rejects.between(number, number))
-        canvas.confirmed(objects.between(number, number))
-        canvas.caption(f"frame {number}  {clock(frame.time, exact=True)}", [0, len(frame.image)], INK)
+                overlay.trail(path)
+        overlay.detections(boxes.between(number, number), classes)
+        overlay.rejected(rejects.between(number, number))
+        overlay.confirmed(objects.between(number, number))
+        overlay.caption(f"frame {number}  {clock(frame.time, exact=True)}", [0, len(frame.image)], INK)
         yield frame
 
 

@@ -1,5 +1,7 @@
 """Boxes, trails and captions on a BGR image. Each kind of mark differs in shape as well as in colour."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -14,11 +16,12 @@ SKY, GREEN, VERMILION, INK, WHITE = (
     (255, 255, 255),
 )
 YELLOW = (66, 228, 240)
+_CLASS_COLOURS = (SKY, YELLOW, (167, 121, 204), WHITE, (0, 159, 230))  # none is that of a verdict
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _FAR = 1 << 15  # OpenCV draws in fixed point, so distant corners are pulled in
 
 
-class Canvas:
+class Overlay:
     """Draws in place, with lines that suit the picture's size."""
 
     def __init__(self, image: np.ndarray) -> None:
@@ -26,12 +29,14 @@ class Canvas:
         self._width = max(round(len(image) / 400), 2)
         self._font_scale = max(len(image) / 1400, 0.38)
 
-    def detections(self, boxes: Boxes) -> None:
-        for corners, track, score in zip(
-            _corners(boxes), boxes.track.tolist(), boxes.score.tolist(), strict=True
-        ):
-            self.outline(corners, SKY)
-            self.caption(f"{score:.2f}" if track == NONE else f"#{track} {score:.2f}", corners[:2], SKY)
+    def detections(self, boxes: Boxes, classes: Sequence[str] = ()) -> None:
+        """Outlines, with the track and the score. Several classes are told apart by name and colour."""
+        columns = (column.tolist() for column in (boxes.track, boxes.score, boxes.class_id))
+        for corners, track, score, class_id in zip(_corners(boxes), *columns, strict=True):
+            name = f"{classes[class_id]} " if len(classes) > 1 else ""
+            number = "" if track == NONE else f"#{track} "
+            self.outline(corners, _colour(class_id))
+            self.caption(f"{name}{number}{score:.2f}", corners[:2], _colour(class_id))
 
     def confirmed(self, boxes: Boxes) -> None:
         """Thick brackets at the corners."""
@@ -54,9 +59,17 @@ class Canvas:
     def trail(self, boxes: Boxes) -> None:
         """The path of the feet."""
         feet = [((left + right) // 2, bottom) for left, _, right, bottom in _corners(boxes)]
-        cv2.polylines(self._image, [np.array(feet, np.int32)], False, SKY, self._width, cv2.LINE_AA)
+        cv2.polylines(
+            self._image,
+            [np.array(feet, np.int32)],
+            False,
+            _colour(boxes.class_id[-1]),
+            self._width,
+            cv2.LINE_AA,
+        )
 
     def outline(self, corners: list[int], colour: Colour) -> None:
+        """A rectangle from its left, top, right and bottom."""
         cv2.rectangle(self._image, corners[:2], corners[2:], colour, self._width)
 
     def caption(self, text: str, at: list[int], ground: Colour) -> None:
@@ -72,6 +85,10 @@ class Canvas:
         cv2.putText(
             self._image, text, (left + pad, bottom - pad), _FONT, self._font_scale, ink, 1, cv2.LINE_AA
         )
+
+
+def _colour(class_id: int) -> Colour:
+    return _CLASS_COLOURS[class_id % len(_CLASS_COLOURS)]
 
 
 def _corners(boxes: Boxes) -> list[list[int]]:

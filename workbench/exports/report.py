@@ -16,7 +16,7 @@ from workbench.core.progress import SILENT, Progress
 from workbench.core.words import clock
 from workbench.evaluation.curve import Curve
 from workbench.evaluation.plot import plot_curves
-from workbench.exports.drawing import YELLOW, Canvas
+from workbench.exports.drawing import YELLOW, Overlay
 from workbench.video.base import Video
 from workbench.video.picture import resized
 
@@ -42,21 +42,25 @@ figcaption { font-size: 12px }
 
 @dataclass(frozen=True)
 class Report:
+    """What a report shows."""
+
     title: str
     curves: Mapping[str, Curve] = field(default_factory=dict)  # on the same evidence
     facts: Mapping[str, str] = field(default_factory=dict)
     changes: Mapping[str, Boxes] = field(default_factory=dict)  # by heading
     notes: Sequence[str] = ()
+    classes: Sequence[str] = ()  # the names that the `class_id` of the changes indexes
 
 
 def export_report(path: Path, video: Video, report: Report, progress: Progress = SILENT) -> None:
+    """Writes the page, with thumbnails cut from `video`."""
     parts = [
         f"<h1>{escape(report.title)}</h1>",
         '<p class="faint">Adaptation report from Detector Workbench</p>',
         *(f"<p>{escape(note)}</p>" for note in report.notes),
         _table(report.facts.items()),
         *_curves(report.curves),
-        *_changes(video, report.changes, progress),
+        *_changes(video, report.changes, report.classes, progress),
     ]
     page = (
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
@@ -78,6 +82,11 @@ def _curves(curves: Mapping[str, Curve]) -> list[str]:
         (f"{support.recall_name} at precision 0.9", *(f"{curve.recall_at(0.9):.1%}" for curve in each)),
         (f"{support.recall_name}, at most", *(f"{curve.max_recall:.1%}" for curve in each)),
     ]
+    rows[2:2] = [
+        (f"Average precision, {name}", *(f"{curve.by_class[name].ap:.3f}" for curve in each))
+        for name, own in next(iter(each)).by_class.items()
+        if own.support.objects
+    ]
     plots = [_plot(curves, miss_rate=False)]
     if support.complete:  # verdicts alone give no rate of misses or of false alarms a frame
         rows.append(("Log-average miss rate", *(f"{curve.log_average_miss_rate:.1%}" for curve in each)))
@@ -95,16 +104,19 @@ def _plot(curves: Mapping[str, Curve], miss_rate: bool) -> str:
     return f'<img class="plot" alt="{name}" src="data:image/png;base64,{b64encode(png.getvalue()).decode()}">'
 
 
-def _changes(video: Video, changes: Mapping[str, Boxes], progress: Progress) -> list[str]:
-    shown = {heading: _spread(boxes) for heading, boxes in changes.items()}
+def _changes(
+    video: Video, changes: Mapping[str, Boxes], classes: Sequence[str], progress: Progress
+) -> list[str]:
+    shown = {heading: _evenly_in_time(boxes) for heading, boxes in changes.items()}
     every = Boxes.join(shown.values())
     rows_on, figures = dict(group_rows(every.frame)), [""] * len(every)
     for image, number, time in video.frames(progress.over(rows_on)):
         for row in rows_on[number]:
             jpeg = b64encode(cv2.imencode(".jpg", _thumbnail(image, every.xywh[row]))[1].tobytes()).decode()
+            name = f"{escape(classes[every.class_id[row]])}<br>" if len(classes) > 1 else ""
             figures[row] = (
                 f'<figure><img alt="A box on frame {number}" src="data:image/jpeg;base64,{jpeg}">'
-                f"<figcaption>frame {number}<br>{clock(time, exact=True)}</figcaption></figure>"
+                f"<figcaption>{name}frame {number}<br>{clock(time, exact=True)}</figcaption></figure>"
             )
     parts = ["<h2>What changed</h2>", _table((name, f"{len(boxes):,}") for name, boxes in changes.items())]
     for heading, boxes in shown.items():
@@ -116,7 +128,7 @@ def _changes(video: Video, changes: Mapping[str, Boxes], progress: Progress) -> 
     return parts if changes else []
 
 
-def _spread(boxes: Boxes) -> Boxes:
+def _evenly_in_time(boxes: Boxes) -> Boxes:
     """Evenly through time, so that the choice flatters nothing."""
     places = np.linspace(0, len(boxes) - 1, min(len(boxes), MAX_THUMBNAILS)).round().astype(int)
     return boxes[np.argsort(boxes.frame, kind="stable")[places]]
@@ -129,7 +141,7 @@ def _thumbnail(image: np.ndarray, xywh: np.ndarray) -> np.ndarray:
     shift = np.column_stack([np.eye(2), -origin])
     crop = resized(cv2.warpAffine(image, shift, span.tolist(), flags=cv2.INTER_NEAREST), _THUMBNAIL)
     corners = (np.array([xywh[:2], xywh[:2] + xywh[2:]]) - origin) * size / span
-    Canvas(crop).outline(corners.round().astype(int).ravel().tolist(), YELLOW)
+    Overlay(crop).outline(corners.round().astype(int).ravel().tolist(), YELLOW)
     return crop
 
 

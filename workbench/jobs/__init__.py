@@ -1,1 +1,1 @@
-"""The work that both fronts call: detecting, adapting, batches, and the worker process."""
+"""The work that both fronts call: reading labels, tracking, adapting, scoring and batches."""

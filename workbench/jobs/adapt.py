@@ -17,10 +17,10 @@ from workbench.core.boxes import Boxes
 from workbench.core.progress import SILENT, Progress
 from workbench.detectors.base import Detector
 from workbench.formats.annotations import Notify
+from workbench.jobs.labels import read_labels
 from workbench.jobs.worker import Parent, Worker
 from workbench.project.adapt import Adapter, detect_through, request_of
 from workbench.project.detections import DetectionStore
-from workbench.project.jobs import read_labels
 from workbench.project.marks import NO_MARKS
 from workbench.project.recordings import Recording, open_timeline
 from workbench.project.settings import ProjectSettings
@@ -44,14 +44,20 @@ def adapt_files(
     threads: int = 1,
     progress: Progress = SILENT,
     notify: Notify | None = None,
+    classes: tuple[str, ...] = (),
+    strict: bool = False,
 ) -> Adaptation:
-    """A project adds its labels, choices and stored detections, and is left as it was."""
+    """A project adds its labels, choices and stored detections, and is left as it was.
+
+    `classes` are all that the result must find, by default the base's. `strict` is for `read_labels`.
+    """
+    classes = classes or base.card.classes
     marks, chosen = (project.marks, project.settings) if project else (NO_MARKS, ProjectSettings())
-    known = read_labels(video, labels, rejects, truth, marks.labels, notify)
+    known = read_labels(video, labels, rejects, truth, marks.labels, notify, classes, strict)
     stored = detect_through(DetectionStore(project, base, video, keep=False)) if project else None
     method = method or chosen.method or DEFAULT_METHOD
     settings = chosen.method_settings.get(method)
-    adapter = Adapter(video, base, stored, frames, teacher or chosen.teacher, threads)
+    adapter = Adapter(video, base, stored, frames, teacher or chosen.teacher, threads, classes)
     return adapter.adapt(known, marks.spread, method, settings, seed, guarded, marks.pending_checks, progress)
 
 
@@ -63,7 +69,7 @@ class ProjectAdapter:
 
     def __init__(self, project: Project, store: DetectionStore, threads: int = 1) -> None:
         """`store` holds the base's boxes. Make a new adapter when it, the teacher or the classes change."""
-        self._project, self._base, self._classes = project, store.detector, store.detector.card.classes
+        self._project, self._base, self._classes = project, store.detector, project.classes
         self._detect = detect_through(store)
         setup = _Setup(self._base, project.settings.teacher, threads, self._classes)
         self._in_place = cache(partial(setup.pipeline, store.video, self._detect))

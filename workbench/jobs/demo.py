@@ -31,7 +31,7 @@ def open_demo() -> Project:
         project.do(
             edits.import_labels, read_truth(bundled(CHECKS)), "the sample's check frames", as_checks=True
         )
-        project.change_settings(threshold=THRESHOLD)
+        project.change_settings(thresholds={"person": THRESHOLD})
     return project
 
 

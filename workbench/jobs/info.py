@@ -8,13 +8,16 @@ from typing import Any
 from workbench.core.errors import WorkbenchError
 from workbench.detectors.base import Detector
 from workbench.formats.annotations import Notify
+from workbench.project.export import describe_thresholds
 from workbench.project.source import Source
 
 _LABEL_SUFFIXES = (".txt", ".csv", ".xml", ".json", ".yaml", ".yml")
 
 
-def describe(path: Path, notify: Notify, source: Source | None = None) -> dict[str, str]:
-    """`source` says how to read an ONNX model."""
+def describe(
+    path: Path, notify: Notify, source: Source | None = None, fps: float | None = None
+) -> dict[str, str]:
+    """`source` says how to read an ONNX model, and `fps` gives the rate of pictures or a time-lapse."""
     suffix = path.suffix.lower()
     if suffix == ".detector":
         from workbench.detectors.file import load_detector
@@ -24,16 +27,17 @@ def describe(path: Path, notify: Notify, source: Source | None = None) -> dict[s
         return describe_detector((source or Source(detector=path)).open(), path)
     if suffix == ".workbench":
         return _project(path)
-    return _labels(path, notify) if suffix in _LABEL_SUFFIXES else _footage(path, notify)
+    return _labels(path, notify) if suffix in _LABEL_SUFFIXES else _footage(path, notify, fps)
 
 
 def describe_detector(detector: Detector, path: Path) -> dict[str, str]:
+    """What it finds, how it was made and how it measured. `path` names it in an error."""
     card = detector.card
     facts = {
         "Detector": _structure(detector),
-        "Finds": card.classes[0],
+        "Finds": ", ".join(card.classes),
         "Method": card.method or "not adapted",
-        "Threshold": f"{card.threshold:.4g}",
+        "Threshold": describe_thresholds(card),
         "Least height": f"{card.min_height:g} pixels" if card.min_height else "suits the picture",
         "Poses": ", ".join(card.poses),
         "Settings": _listed(card.settings),
@@ -61,7 +65,10 @@ def _curve(stored: dict[str, Any], path: Path) -> str:
 
     try:
         curve = Curve.from_json(stored)
-        return f"AP {curve.ap:.3f}. {curve.support.describe()}"
+        each = ", ".join(
+            f"{name} {own.ap:.3f}" for name, own in curve.by_class.items() if own.support.objects
+        )
+        return f"AP {curve.ap:.3f}{each and f' ({each})'}. {curve.support.describe()}"
     except (KeyError, TypeError, ValueError, OverflowError) as error:
         raise WorkbenchError(f"{path}: is damaged: its curve cannot be read") from error
 
@@ -73,11 +80,18 @@ def _project(path: Path) -> dict[str, str]:
         labels, runs = project.marks.labels, project.runs.all()
         facts = {
             f"Recording {number}": f"{one.path} ({one.status()})"
+            + (f", set to start at {one.start.isoformat(' ', 'seconds')}" if one.start else "")
             for number, one in enumerate(project.recordings, 1)
         }
         facts |= {
             "Detector": ", ".join(map(str, project.settings.source.files)) or "bundled",
+            "Classes": ", ".join(project.classes),
             "Labels": f"{len(labels.objects):,} objects, {len(labels.rejects):,} false alarms",
+            **{
+                f"Labels of {name}": f"{len(labels.objects.of_class(k)):,} objects, "
+                f"{len(labels.rejects.of_class(k)):,} false alarms"
+                for k, name in enumerate(labels.classes if len(labels.classes) > 1 else ())
+            },
             "Frames labelled in full": f"{len(labels.complete):,}",
             "Check frames among them": f"{len(labels.checks):,}",
             "Edits": f"{project.clicks:,}",
@@ -107,16 +121,22 @@ def _labels(path: Path, notify: Notify) -> dict[str, str]:
     }
 
 
-def _footage(path: Path, notify: Notify) -> dict[str, str]:
+def _footage(path: Path, notify: Notify, fps: float | None) -> dict[str, str]:
     from workbench.video.open import open_video
 
-    video = open_video(path)
+    video = open_video(path, fps=fps)
     facts = {
         "Size": "{}×{}".format(*video.size),
         "Frames": f"{video.frame_count:,}",
         "Rate": f"{video.fps:.4g} frames a second",
         "Length": f"{video.time(video.frame_count) + 1 / video.fps:.1f} s",
     }
-    for sentence in video.damage:
+    if len(video.recordings) == 1 and video.start:
+        facts["Start"] = video.start.isoformat(" ", "seconds")
+    for number, recording in enumerate(video.recordings if len(video.recordings) > 1 else (), 1):
+        first = video.offsets[number - 1] + 1
+        start = f", {recording.start.isoformat(' ', 'seconds')}" if recording.start else ""
+        facts[f"Recording {number}"] = f"{recording.path.name}: from frame {first:,}{start}"
+    for sentence in video.warnings:
         notify(sentence)
     return facts

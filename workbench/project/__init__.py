@@ -1,1 +1,1 @@
-"""The store, undoable edits, and the jobs that both fronts call."""
+"""The store: a project's recordings, edits, runs and detections, and what is written from them."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sqlite3
 import threading
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -14,12 +14,13 @@ from workbench.core.files import replacing
 from workbench.core.progress import SILENT, interruptible
 
 
-def sealed(contents: bytes) -> bytes:
+def with_checksum(contents: bytes) -> bytes:
     """With a checksum in front, since SQLite does not notice damage inside a value."""
     return zlib.crc32(contents).to_bytes(4, "little") + contents
 
 
-def unsealed(stored: bytes) -> memoryview:
+def verified(stored: bytes) -> memoryview:
+    """The contents behind a checksum. Raises ValueError if they do not match it."""
     contents = memoryview(stored)[4:]
     if zlib.crc32(contents).to_bytes(4, "little") != stored[:4]:
         raise ValueError("a checksum does not match")
@@ -27,10 +28,19 @@ def unsealed(stored: bytes) -> memoryview:
 
 
 SUFFIX = ".workbench"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"DtWb")
-_NO_EDITS = sealed(b'{"in_force": 0, "next_id": 1, "revision": 0, "poses": []}')
+_NO_EDITS = with_checksum(
+    b'{"in_force": 0, "next_id": 1, "revision": 0, "timeline_revision": 0, "poses": [], "classes": []}'
+)
+DETECTIONS_COLUMNS = """(
+    detector TEXT NOT NULL, adapted INTEGER NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL,
+    inputs TEXT NOT NULL, boxes BLOB NOT NULL, UNIQUE (detector, first)
+)"""
+_INCREMENTAL = 2  # the `auto_vacuum` mode in which free pages can be given back a few at a time
+_PAGES_AT_ONCE = 256
 _SCHEMA = f"""
+PRAGMA auto_vacuum = {_INCREMENTAL};
 BEGIN IMMEDIATE;
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
@@ -40,14 +50,12 @@ CREATE TABLE edits (
 );
 CREATE TABLE head (state BLOB NOT NULL);
 INSERT INTO head VALUES (X'{_NO_EDITS.hex()}');
-CREATE TABLE detections (
-    detector TEXT NOT NULL, adapted INTEGER NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL,
-    boxes BLOB NOT NULL, UNIQUE (detector, first)
-);
+CREATE TABLE detections {DETECTIONS_COLUMNS};
 CREATE TABLE runs (id INTEGER PRIMARY KEY AUTOINCREMENT, summary TEXT NOT NULL, pieces TEXT NOT NULL);
 CREATE TABLE pieces (hash TEXT PRIMARY KEY, bytes BLOB NOT NULL);
 COMMIT;
 """
+_MIGRATED_TABLES = ("settings", "edits", "head", "runs")
 _CAUSES = {
     sqlite3.SQLITE_FULL: "the disk is full, so the last change was not stored",
     sqlite3.SQLITE_IOERR: "the disk is full or failing, so the last change was not stored",
@@ -58,21 +66,25 @@ _CAUSES = {
 }
 
 
-class Database:
-    """Safe to share between threads. It keeps SQLite's rollback journal, so the one file is all there is."""
+# Brings the tables of a schema ("main", or "temp" for copies of them) from a format version to this one.
+Migrate = Callable[[sqlite3.Connection, int, str], None]
 
-    def __init__(self, path: Path) -> None:
+
+class Database:
+    """An open project file. Safe to share between threads.
+
+    It keeps SQLite's rollback journal, so the one file is all there is. A file of an earlier format is read
+    through migrated copies of its tables in memory. The file itself is migrated by the first change, in
+    that change's transaction, so reading never writes and a migration that fails leaves no trace.
+    """
+
+    def __init__(self, path: Path, migrate: Migrate) -> None:
         if not path.is_file():
             raise WorkbenchError(
                 f"{path}: {'is a folder, not a project' if path.is_dir() else 'no such file'}"
             )
-        self.path, self._lock = path.absolute(), threading.RLock()
+        self.path, self._migrate, self._lock = path.absolute(), migrate, threading.RLock()
         self._connect()
-        try:
-            self._check_format()
-        except WorkbenchError:
-            self.close()
-            raise
 
     @staticmethod
     def create(path: Path) -> None:
@@ -88,12 +100,16 @@ class Database:
 
     @contextmanager
     def transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
+        """All that is done with the connection is stored together, or not at all."""
         # Once begun, it is neither cancelled, which would lose an edit, nor held back with the lock in hand.
         with self._lock, _as_sentences(self.path), interruptible(SILENT):
             self._connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             try:
+                if write and self._outdated:
+                    self._migrate_file()
                 yield self._connection
                 self._connection.execute("COMMIT")
+                self._outdated &= not write
             finally:
                 self._connection.rollback()
 
@@ -114,24 +130,64 @@ class Database:
             self.path = path.absolute()
             self._connect()
 
+    def shrink(self) -> None:
+        """Gives the room of deleted rows back to the disk, in steps, so that an edit never waits long."""
+        while True:
+            with self._lock, _as_sentences(self.path):
+                if not self._pragma("freelist_count"):
+                    return
+                if self._pragma("auto_vacuum") == _INCREMENTAL:
+                    self._connection.executescript(f"PRAGMA incremental_vacuum({_PAGES_AT_ONCE})")
+                else:  # a migrated file has to be rewritten once
+                    self._connection.executescript(f"PRAGMA auto_vacuum = {_INCREMENTAL}; VACUUM")
+                    return
+
     def close(self) -> None:
+        """Waits for the transaction that is under way, if there is one."""
         with self._lock:
             self._connection.close()
 
     def _connect(self) -> None:
         with _as_sentences(self.path):
             self._connection = sqlite3.connect(self.path, isolation_level=None, check_same_thread=False)
+        try:
+            with _as_sentences(self.path):
+                self._connection.execute("PRAGMA temp_store = MEMORY")
+            self._outdated = False
+            with self.transaction() as connection:
+                if (version := self._version()) < FORMAT_VERSION:
+                    # SQLite looks a table's name up among the temporary tables first.
+                    for table in _MIGRATED_TABLES:
+                        connection.execute(f"CREATE TEMP TABLE {table} AS SELECT * FROM main.{table}")
+                    connection.execute("CREATE UNIQUE INDEX temp.setting_names ON settings (name)")
+                    for table in ("edits", "runs"):
+                        connection.execute(f"CREATE UNIQUE INDEX temp.{table}_ids ON {table} (id)")
+                    with self.checking():
+                        self._migrate(connection, version, "temp")
+                    self._outdated = True
+        except WorkbenchError:
+            self.close()
+            raise
 
-    def _check_format(self) -> None:
-        with self.transaction() as connection:
-            (application,) = connection.execute("PRAGMA application_id").fetchone()
-            (version,) = connection.execute("PRAGMA user_version").fetchone()
-            # A view or trigger in a file from elsewhere could make a query run for ever.
-            foreign = connection.execute("SELECT 1 FROM sqlite_master WHERE type IN ('view', 'trigger')")
-            if application != APPLICATION_ID or foreign.fetchone():
-                raise WorkbenchError(f"{self.path}: is not a {SUFFIX} project")
-        if version > FORMAT_VERSION:
+    def _migrate_file(self) -> None:
+        for table in (*_MIGRATED_TABLES, "detections"):
+            self._connection.execute(f"DROP TABLE IF EXISTS temp.{table}")
+        if (version := self._version()) < FORMAT_VERSION:  # another window may have come first
+            with self.checking():
+                self._migrate(self._connection, version, "main")
+            self._connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+    def _version(self) -> int:
+        # A view or trigger in a file from elsewhere could make a query run for ever.
+        foreign = self._connection.execute("SELECT 1 FROM sqlite_master WHERE type IN ('view', 'trigger')")
+        if foreign.fetchall() or self._pragma("application_id") != APPLICATION_ID:
+            raise WorkbenchError(f"{self.path}: is not a {SUFFIX} project")
+        if (version := self._pragma("user_version")) > FORMAT_VERSION:
             raise WorkbenchError(f"{self.path}: has format {version}; update workbench to open it")
+        return version
+
+    def _pragma(self, name: str) -> int:
+        return self._connection.execute(f"PRAGMA {name}").fetchall()[0][0]
 
 
 @contextmanager

@@ -2,34 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+
+import numpy as np
 
 from workbench.core.boxes import Boxes
 from workbench.core.errors import WorkbenchError
 from workbench.core.labels import Labels
 from workbench.core.progress import SILENT, Progress
-from workbench.detectors.base import Detector
+from workbench.detectors.base import Card, Detector
 from workbench.detectors.file import save_detector
 from workbench.evaluation.comparison import changes
 from workbench.formats.annotations import Footage
 from workbench.formats.table import write_labels
 from workbench.project.detections import DetectionStore
 from workbench.project.outputs import check_output, refuse_inputs
-from workbench.project.store import Project
+from workbench.project.store import Project, with_thresholds
 from workbench.project.tracklets import tracklets
 from workbench.video.base import Video
 
 
 def export_detector(
-    detector: Detector, path: Path, threshold: float | None = None, inputs: Iterable[Path | None] = ()
+    detector: Detector,
+    path: Path,
+    thresholds: Mapping[str, float] | None = None,
+    inputs: Iterable[Path | None] = (),
 ) -> None:
     """A `.detector` file, or for the suffix `.onnx` a fern verifier as plain ONNX."""
     check_output(path, inputs)
-    if threshold is not None:
-        detector = detector.with_card(threshold=threshold)
+    detector = with_thresholds(detector, thresholds or {})
     if path.suffix.lower() == ".onnx":
         from workbench.detectors.ferns.export import export_onnx
 
@@ -39,7 +43,7 @@ def export_detector(
 
 
 @dataclass(frozen=True)
-class Export:
+class _ExportJob:
     """One export from a project, with the detector and operating point that are in use."""
 
     project: Project
@@ -54,19 +58,12 @@ class Export:
 
     @cached_property
     def detector(self) -> Detector:
-        settings = self.project.settings
-        detector = self.project.detector(settings.run)
-        return detector if settings.threshold is None else detector.with_card(threshold=settings.threshold)
+        return self.project.detector_in_use()
 
     @property
     def labels(self) -> Labels:
-        """With the boxes that verdicts and keyframes reach."""
-        said, spread = self.project.marks.labels, self.project.marks.spread
-        objects, rejects = (
-            Boxes.join([said.objects, spread.objects]),
-            Boxes.join([said.rejects, spread.rejects]),
-        )
-        return replace(said, objects=objects, rejects=rejects)
+        """In the classes that are being looked for, with the boxes that verdicts and keyframes reach."""
+        return self.project.marks.all_labels.in_classes(self.project.classes)
 
     def candidates(self, detector: Detector, frames: Iterable[int], start: float, end: float) -> Boxes:
         store = DetectionStore(self.project, detector, self.video, keep=False)
@@ -74,7 +71,7 @@ class Export:
 
     def tracked(self, share: float) -> Boxes:
         boxes = self.candidates(self.detector, self.video.numbers, 0.0, share)
-        return tracklets(boxes, self.video, self.project.marks).above(self.detector.card.threshold)
+        return tracklets(boxes, self.video, self.project.marks).above(self.detector.card.thresholds)
 
 
 def export(
@@ -93,42 +90,50 @@ def export(
             f"{name} ({', '.join(end or 'a folder' for end in ends)})" for name, (ends, _) in EXPORTS.items()
         )
         raise WorkbenchError(f"{path}: cannot tell what to export; there are {kinds}")
+    named = next((name for name, (suffixes, _) in EXPORTS.items() if suffix in suffixes), what)
+    if suffix and named != what and (what, suffix) not in _OTHER_SUFFIXES:
+        ends = " or ".join(filter(None, EXPORTS[what][0])) or "no suffix"
+        raise WorkbenchError(f"{path}: is no name for an export of {what}; give it {ends}")
     (check_output if suffix else refuse_inputs)(path, project.inputs)
-    job = Export(project, path, format, threads, progress)
+    job = _ExportJob(project, path, format, threads, progress)
     notes = EXPORTS[what][1](job) or []
-    return [*notes, *(job.video.damage if "video" in vars(job) else ())]
+    return [*notes, *(job.video.warnings if "video" in vars(job) else ())]
 
 
-def _detector(job: Export) -> list[str]:
+def _detector(job: _ExportJob) -> list[str]:
     export_detector(job.detector, job.path)
     return [f"{job.path}: holds a picture of the scene"] if job.detector.holds_picture else []
 
 
-def _labels(job: Export) -> list[str]:
+def _labels(job: _ExportJob) -> list[str]:
     # Labels are the user's own work, so they come out even when the footage or the detector is gone.
     found = all(recording.status() == "ok" for recording in job.project.recordings)
     footage = Footage.of(job.video) if found else None
-    try:
-        name = job.detector.card.classes[0]
-    except WorkbenchError:
-        name = "object"
-    return write_labels(job.path, job.labels, job.format, footage, name)
+    return write_labels(
+        job.path, _in_used_classes(job.project, job.project.marks.all_labels), job.format, footage
+    )
 
 
-def _training_set(job: Export) -> list[str]:
+def _training_set(job: _ExportJob) -> list[str]:
     from workbench.exports.training_set import export_training_set
 
-    labels, name = job.project.marks.labels, job.detector.card.classes[0]
-    return export_training_set(job.path, job.video, labels, job.format or "yolo", name, job.progress)
+    labels = _in_used_classes(job.project, job.project.marks.labels)
+    return export_training_set(job.path, job.video, labels, job.format or "yolo", progress=job.progress)
 
 
-def _events(job: Export) -> None:
+def _in_used_classes(project: Project, labels: Labels) -> Labels:
+    """The classes that are being looked for, and the others that still have objects."""
+    labelled = (labels.classes[each] for each in np.unique(labels.objects.class_id))
+    return labels.in_classes(tuple(dict.fromkeys((*project.classes, *labelled))))
+
+
+def _events(job: _ExportJob) -> None:
     from workbench.exports.events import export_events
 
     export_events(job.path, job.video, job.tracked(0.95), job.labels, job.detector.card.classes[0])
 
 
-def _clip(job: Export) -> None:
+def _clip(job: _ExportJob) -> None:
     from workbench.exports.clip import export_clip
 
     export_clip(
@@ -137,21 +142,22 @@ def _clip(job: Export) -> None:
         job.tracked(0.5),
         job.labels,
         progress=job.progress.part(0.5, 1.0, "Writing the clip"),
+        classes=job.project.classes,
     )
 
 
-def _report(job: Export) -> None:
+def _report(job: _ExportJob) -> None:
     from workbench.adaptation.frames import evenly
     from workbench.exports.report import Report, export_report
 
     project = job.project
-    run = next((run for run in project.runs.all() if run.id == project.settings.run), None)
+    run = project.runs.get(project.settings.run)
     if run is None:
         raise WorkbenchError(f"{project.path}: has no adapted detector to report on; adapt first")
-    labels, base = project.marks.labels, project.detector(None)
+    labels, base = project.marks.labels.in_classes(project.classes), project.detector(None)
     frames = evenly(labels.checks or labels.frames() or job.video.numbers, 20)
     before, after = job.candidates(base, frames, 0.0, 0.4), job.candidates(job.detector, frames, 0.4, 0.8)
-    changed = changes(before, after, base.card.threshold, job.detector.card.threshold, labels.on(frames))
+    changed = changes(before, after, base.card.thresholds, job.detector.card.thresholds, labels.on(frames))
     pictures = {
         "Objects lost": changed.lost,
         "Objects gained": changed.gained,
@@ -162,9 +168,10 @@ def _report(job: Export) -> None:
     }
     facts = {
         "Footage": ", ".join(recording.path.name for recording in project.recordings),
+        "Classes": ", ".join(run.classes),
         "Method": run.method,
         "Edits": f"{run.clicks:,}",
-        "Threshold": f"{job.detector.card.threshold:.3g}",
+        "Threshold": describe_thresholds(job.detector.card),
         "Changes shown": f"on {len(frames)} frames",
     }
     curves = {"Before": run.before, "After": run.after} if run.before and run.after else {}
@@ -172,13 +179,21 @@ def _report(job: Export) -> None:
     export_report(
         job.path,
         job.video,
-        Report(project.title, curves, facts, pictures, notes),
+        Report(project.title, curves, facts, pictures, notes, project.classes),
         job.progress.part(0.8, 1.0),
     )
 
 
+def describe_thresholds(card: Card) -> str:
+    """Such as "0.5", or with several classes "person 0.5, car 0.3"."""
+    several = len(card.classes) > 1
+    pairs = zip(card.classes, card.thresholds, strict=True)
+    return ", ".join(f"{name} {at:.4g}" if several else f"{at:.4g}" for name, at in pairs)
+
+
+_OTHER_SUFFIXES = {("labels", ".csv"), ("events", ".txt")}  # they fit too, if `what` asks for them
 # What can be exported: the suffixes that choose it, and its writer.
-EXPORTS: dict[str, tuple[tuple[str, ...], Callable[[Export], list[str] | None]]] = {
+EXPORTS: dict[str, tuple[tuple[str, ...], Callable[[_ExportJob], list[str] | None]]] = {
     "detector": ((".detector", ".onnx"), _detector),
     "labels": ((".txt", ".xml", ".json"), _labels),
     "training-set": (("",), _training_set),

@@ -3,7 +3,9 @@
 import hashlib
 import json
 import os
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 import platformdirs
@@ -16,13 +18,18 @@ RECENT = 12
 
 
 def data_folder() -> Path:
+    """The user's data folder, or the one that WORKBENCH_DATA names."""
     chosen = os.environ.get("WORKBENCH_DATA")
     return Path(chosen).absolute() if chosen else platformdirs.user_data_path("detector-workbench", False)
 
 
-def default_place(footage: Path) -> Path:
-    """Where the project that starts with this footage goes."""
-    return data_folder() / "projects" / f"{footage.stem[:40]}-{_key(footage)}{SUFFIX}"
+def candidates(footage: Path, fingerprint: str) -> Iterator[Path]:
+    """Where this footage's project may be, likeliest first, and then ever more places for a new one."""
+    if recent := _project_of(footage, fingerprint):
+        yield recent
+    name = f"{footage.stem[:40]}-{_key(footage)}"
+    for number in count(1):
+        yield data_folder() / "projects" / f"{name}{f'-{number}' * (number > 1)}{SUFFIX}"
 
 
 def remember(project: Path, footage: Path, fingerprint: str) -> None:
@@ -36,6 +43,7 @@ def remember(project: Path, footage: Path, fingerprint: str) -> None:
 
 
 def forget(project: Path) -> None:
+    """Takes a project off the list of recent ones."""
     with suppress(OSError):
         _note(project).unlink()
 
@@ -45,7 +53,7 @@ def recent_footage() -> dict[Path, Path]:
     return {Path(note["project"]): Path(note["footage"]) for note in _notes()[:RECENT]}
 
 
-def project_of(footage: Path, fingerprint: str) -> Path | None:
+def _project_of(footage: Path, fingerprint: str) -> Path | None:
     """The latest project that starts with this footage: at this path, or moved here from one now empty."""
     notes = _notes()
     here = [note for note in notes if Path(note["footage"]) == footage]

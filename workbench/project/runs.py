@@ -6,6 +6,7 @@ import hashlib
 import json
 import tempfile
 import time
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -14,11 +15,11 @@ from typing import TYPE_CHECKING, Any
 from workbench.core.errors import WorkbenchError
 from workbench.detectors.base import Detector
 from workbench.detectors.file import load_detector, to_bytes
+from workbench.evaluation.curve import Curve
 from workbench.project.database import Database
 
 if TYPE_CHECKING:
     from workbench.adaptation.result import Adaptation
-    from workbench.evaluation.curve import Curve
 
 _PIECE_BYTES = 1 << 19  # one transaction each, so an edit never waits long for the file
 _SMALL_BYTES = 1 << 14
@@ -26,18 +27,31 @@ _SMALL_BYTES = 1 << 14
 
 @dataclass(frozen=True)
 class Run:
+    """One stored adaptation. Its detector stays in the file until `RunHistory.detector` is asked for it."""
+
     id: int
     method: str
     message: str
     improved: bool  # if not, its detector is the base
+    classes: tuple[str, ...]  # what its detector finds
     before: Curve | None
     after: Curve | None
     clicks: int
     seconds: float
     created: float  # as time.time() gives it
 
+    @property
+    def by_class(self) -> dict[str, tuple[Curve, Curve]]:
+        """Each class's curves before and after, if the run was scored."""
+        if not (self.before and self.after):
+            return {}
+        names = self.after.by_class or self.classes[:1]
+        return {name: (self.before.of_class(k), self.after.of_class(k)) for k, name in enumerate(names)}
+
 
 class RunHistory:
+    """A project's runs. Their detectors are stored in pieces, named by their hashes, which runs share."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
         with database.transaction() as connection, database.checking():
@@ -48,43 +62,68 @@ class RunHistory:
         """Oldest first."""
         return list(self._runs)
 
+    def get(self, run_id: int | None) -> Run | None:
+        """The run of that number, if there is one."""
+        return next((run for run in self._runs if run.id == run_id), None)
+
     def add(self, adaptation: Adaptation, clicks: int) -> Run:
         """Stores only the arrays that no earlier run has, so the base is kept once."""
-        hashes = []
-        for piece in _pieces(to_bytes(adaptation.detector)):
-            hashes.append(hashlib.sha256(piece).hexdigest())
+        pieces = [
+            (hashlib.sha256(piece).hexdigest(), piece) for piece in _pieces(to_bytes(adaptation.detector))
+        ]
+        for piece in pieces:
             with self._database.transaction(write=True) as connection:
-                connection.execute("INSERT OR IGNORE INTO pieces VALUES (?, ?)", (hashes[-1], piece))
+                connection.execute("INSERT OR IGNORE INTO pieces VALUES (?, ?)", piece)
         compared = adaptation.comparison
         summary = {
             "method": adaptation.method,
             "message": adaptation.message,
             "improved": adaptation.improved,
+            "classes": adaptation.detector.card.classes,
             "before": compared.before.to_json() if compared else None,
             "after": compared.after.to_json() if compared else None,
             "clicks": clicks,
             "seconds": adaptation.seconds,
             "created": time.time(),
         }
-        run = _run(0, summary)
+        row = json.dumps(summary), json.dumps([name for name, _ in pieces])
         with self._database.transaction(write=True) as connection:
-            row = (json.dumps(summary), json.dumps(hashes))
-            run = replace(
-                run, id=connection.execute("INSERT INTO runs VALUES (NULL, ?, ?)", row).lastrowid or 0
+            # A deletion in between takes the pieces that no run names yet.
+            stored = {name for (name,) in connection.execute("SELECT hash FROM pieces")}
+            lost = (piece for piece in pieces if piece[0] not in stored)
+            connection.executemany("INSERT OR IGNORE INTO pieces VALUES (?, ?)", lost)
+            run = _run(
+                connection.execute("INSERT INTO runs VALUES (NULL, ?, ?)", row).lastrowid or 0, summary
             )
         self._runs.append(run)
         return run
 
+    def delete(self, run_ids: Collection[int]) -> None:
+        """Also deletes the pieces that no other run has. Use `Project.delete_runs`."""
+        with self._database.transaction(write=True) as connection, self._database.checking():
+            connection.executemany("DELETE FROM runs WHERE id = ?", [(each,) for each in run_ids])
+            kept = {
+                name
+                for (names,) in connection.execute("SELECT pieces FROM runs")
+                for name in json.loads(names)
+            }
+            unused = [row for row in connection.execute("SELECT hash FROM pieces") if row[0] not in kept]
+            connection.executemany("DELETE FROM pieces WHERE hash = ?", unused)
+        self._runs = [run for run in self._runs if run.id not in run_ids]
+
     def detector(self, run_id: int) -> Detector:
         """As its file would be: one that was adapted on recorded detections has yet to be fed them."""
         with self._database.transaction() as connection:
-            row = connection.execute("SELECT pieces FROM runs WHERE id = ?", (run_id,)).fetchone()
+            row = connection.execute("SELECT summary, pieces FROM runs WHERE id = ?", (run_id,)).fetchone()
         if not row:
             raise WorkbenchError(f"{self._database.path}: has no run {run_id}")
         with tempfile.TemporaryDirectory() as folder, self._database.checking():
             path = Path(folder, "run.detector")
-            path.write_bytes(b"".join(map(self._piece, json.loads(row[0]))))
-            return load_detector(path)
+            path.write_bytes(b"".join(map(self._piece, json.loads(row[1]))))
+            detector, classes = load_detector(path), tuple(json.loads(row[0])["classes"])
+        # In format 1, a detector that was adapted on recorded boxes said "person", whatever they were of.
+        misnamed = len(classes) == len(detector.card.classes) == 1 and classes != detector.card.classes
+        return _renamed(detector, classes) if misnamed else detector
 
     def _piece(self, name: str) -> bytes:
         with self._database.transaction() as connection:
@@ -95,12 +134,15 @@ class RunHistory:
 
 
 def _run(number: int, summary: dict[str, Any]) -> Run:
-    from workbench.evaluation.curve import Curve
-
     curves: dict[str, Any] = {
         name: summary[name] and Curve.from_json(summary[name]) for name in ("before", "after")
     }
-    return Run(number, **summary | curves)
+    return Run(number, **summary | curves | {"classes": tuple(summary["classes"])})
+
+
+def _renamed(detector: Detector, classes: tuple[str, ...]) -> Detector:
+    inner: dict[str, Any] = {name: _renamed(part, classes) for name, part in detector.inner.items()}
+    return replace(detector.with_card(classes=classes), **inner)
 
 
 def _pieces(stored: bytes) -> list[bytes]:

@@ -2,8 +2,8 @@
 
 import json
 import sqlite3
+from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
@@ -12,25 +12,43 @@ from workbench.project.source import Source
 
 
 class ProjectSettings(BaseModel):
+    """All that a project stores beside its edits, runs and detections."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     recordings: tuple[Recording, ...] = ()
+    folder: Path | None = None  # the folder of recordings that the project was made from
+    folder_files: tuple[Path, ...] = ()  # those that have been taken from it, so a removed one stays out
     source: Source = Source()
+    classes: tuple[str, ...] = ("person",)  # what the source finds, and then what it is being taught
+    new_classes: tuple[str, ...] = ()  # the latter
+    classes_guessed: bool = False  # the source could not be read when the file was migrated
     teacher: Path | None = None
     method: str | None = None  # None: the default
     method_settings: dict[str, dict[str, JsonValue]] = {}
-    threshold: float | None = None  # the user's own operating point for the detector in use
+    threshold: float | None = None
+    thresholds: dict[str, float] = {}  # by class: the user's own operating points for the detector in use
     run: int | None = None  # the run whose detector is in use
     playhead: int = 1
 
 
 def read_settings(connection: sqlite3.Connection) -> ProjectSettings:
+    """The stored settings, with defaults for the rest."""
     stored = dict(connection.execute("SELECT name, value FROM settings"))
     known = ProjectSettings.model_fields.keys() & stored.keys()
-    return ProjectSettings.model_validate({name: json.loads(stored[name]) for name in known})
+    settings = ProjectSettings.model_validate({name: json.loads(stored[name]) for name in known})
+    if not settings.classes:
+        raise ValueError("it names no class")
+    return settings
 
 
-def write_setting(connection: sqlite3.Connection, name: str, value: Any) -> None:
+def write_settings(connection: sqlite3.Connection, settings: ProjectSettings, names: set[str]) -> None:
+    """Stores only the named ones, so that two windows do not undo each other's choices."""
+    for name, value in settings.model_dump(include=names).items():
+        text = json.dumps(value, default=_as_text)
+        connection.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (name, text))
+
+
+def _as_text(value: Path | datetime) -> str:
     """Paths are stored in full, so that they hold from any working folder."""
-    text = json.dumps(value, default=lambda path: str(path.absolute()))
-    connection.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (name, text))
+    return str(value.absolute()) if isinstance(value, Path) else value.isoformat()

@@ -17,8 +17,8 @@ from workbench.gui.state.labelling import Labelling
 from workbench.gui.state.overview import Overview, TrackletSummary
 from workbench.gui.state.player import Player
 from workbench.gui.state.review import Review
+from workbench.jobs.checks import propose_check_frames, unboxed_movers
 from workbench.project import edits
-from workbench.project.checks import propose_check_frames, unboxed_movers
 from workbench.project.marks import SAME_OBJECT, Kind
 from workbench.video.base import Video
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     ValidationError,
@@ -15,7 +16,7 @@ from pydantic import (
 )
 
 from workbench.core.errors import WorkbenchError
-from workbench.project.jobs import parse_frames
+from workbench.jobs.options import parse_aspect, parse_frames
 from workbench.project.source import Source
 
 MAX_BYTES = 16 << 20
@@ -40,6 +41,15 @@ def _file_name(name: str) -> str:
     return name
 
 
+def _as_names(given: Any) -> Any:
+    names = given if isinstance(given, list) else [given]
+    return [str(name) if isinstance(name, int) else name for name in names]
+
+
+ClassNames = Annotated[tuple[str, ...], BeforeValidator(_as_names)]  # one name or number, or a list
+Aspect = Annotated[
+    float, BeforeValidator(lambda given: parse_aspect(given) if isinstance(given, str) else given)
+]
 File = Annotated[Path, AfterValidator(_beside_plan)]
 Name = Annotated[str, AfterValidator(_file_name)]
 
@@ -48,8 +58,8 @@ class _Table(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-class Footage(_Table):
-    """A path alone stands for a table with only `video`."""
+class VideoTable(_Table):
+    """Footage, with the files that go with it. A path alone stands for a table with only `video`."""
 
     video: File
     frames: Annotated[str, AfterValidator(_range_text)] | None = None
@@ -63,10 +73,11 @@ class Footage(_Table):
 
     @property
     def numbers(self) -> range | None:
+        """The frames to use, or None for all."""
         return parse_frames(self.frames) if self.frames else None
 
 
-class Lesson(Footage):
+class AdaptTable(VideoTable):
     """What a camera's detector is adapted on."""
 
     labels: File | None = None
@@ -74,25 +85,31 @@ class Lesson(Footage):
     teacher: File | None = None
 
 
-class Recording(Footage):
+class RecordingTable(VideoTable):
+    """Footage that the adapted detector is run on."""
+
     name: Name | None = None
 
     @property
     def title(self) -> str:
+        """The name of its file of boxes."""
         return self.name or self.video.stem + (f"-{self.frames}" if self.frames else "")
 
 
-class Camera(_Table):
+class CameraTable(_Table):
+    """One `[[camera]]`: its base, what that is adapted on, and its recordings."""
+
     name: Name
-    recordings: list[Recording] = Field(min_length=1)
-    adapt: Lesson | None = None
+    recordings: list[RecordingTable] = Field(min_length=1)
+    adapt: AdaptTable | None = None
     method: str | None = None
     seed: int = Field(default=0, ge=0)
     detector: File | None = None
     layout: str | None = None
-    object_class: str | int | None = Field(default=None, alias="class")
+    classes: ClassNames = Field(default=(), alias="class")
     min_height: float | None = Field(default=None, gt=0)
-    aspect: float | None = None
+    aspect: Aspect | None = None
+    fps: float | None = Field(default=None, gt=0)
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
@@ -100,23 +117,26 @@ class Camera(_Table):
         return self
 
     @property
-    def lessons(self) -> list[Lesson]:
+    def adapt_tables(self) -> list[AdaptTable]:
         """The first that opens is used. A recording's truth is for scoring, so it is never learned from."""
         if self.adapt:
             return [self.adapt]
         return [
-            Lesson.model_construct(video=one.video, frames=one.frames, detections=one.detections)
+            AdaptTable.model_construct(video=one.video, frames=one.frames, detections=one.detections)
             for one in self.recordings
         ]
 
-    def source(self, footage: Footage) -> Source:
-        shared = self.model_dump(include={"detector", "layout", "object_class", "min_height"})
+    def source(self, footage: VideoTable) -> Source:
+        """The base for that footage."""
+        shared = self.model_dump(include={"detector", "layout", "classes", "min_height"})
         return Source(detections=footage.detections, **shared)
 
 
 class Plan(_Table):
+    """A whole batch file."""
+
     output: File = Field(default=Path("results"), validate_default=True)
-    cameras: list[Camera] = Field(alias="camera", min_length=1)
+    cameras: list[CameraTable] = Field(alias="camera", min_length=1)
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
@@ -125,7 +145,10 @@ class Plan(_Table):
 
     @property
     def inputs(self) -> list[Path]:
-        tables = [table for camera in self.cameras for table in (camera, *camera.lessons, *camera.recordings)]
+        """Every file that it names."""
+        tables = [
+            table for camera in self.cameras for table in (camera, *camera.adapt_tables, *camera.recordings)
+        ]
         return [value for table in tables for _, value in table if isinstance(value, Path)]
 
 

@@ -5,7 +5,7 @@ from workbench.core.boxes import Boxes
 from workbench.core.labels import Labels
 from workbench.core.overlap import iou
 from workbench.evaluation.comparison import base_curve, changes
-from workbench.project.checks import propose_check_frames, unboxed_movers
+from workbench.jobs.checks import propose_check_frames, unboxed_movers
 from workbench.project.marks import NO_MARKS, Kind, Marks
 
 PEOPLE = walkers()
