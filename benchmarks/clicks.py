@@ -67,7 +67,7 @@ def _curves(scene: Scene, clicks: np.ndarray, options: Namespace) -> np.ndarray:
     replay = Replay(scene.video, scene.test.start)
 
     def adapted(adapter: Adapter, marks: Marks) -> Detector:
-        return adapter.adapt(marks.labels, marks.spread, options.method, guarded=False).detector
+        return adapter.adapt(marks.labels, marks.spread, options.method, guarded=False, update=True).detector
 
     def ap(detector: Detector) -> float:
         if detector.stages:

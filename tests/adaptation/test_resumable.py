@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from tests.support.methods import CALLS, STEPS, calls_of
-from tests.support.scenes import Yard, candidates, posts, truth
+from tests.support.scenes import Yard, candidates, posts, truth, walkers
 from workbench.adaptation.methods.table import METHODS
 from workbench.adaptation.split import MOST_TRACKED
 from workbench.core.boxes import Boxes
@@ -13,6 +13,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.labels import Labels
 from workbench.core.progress import Progress
 from workbench.detectors.recorded import RecordedDetector
+from workbench.formats.table import write_detections
 from workbench.project.adapt import Adapter
 
 BASE = RecordedDetector.of(candidates())
@@ -129,3 +130,11 @@ def test_labels_of_another_class_teach_nothing_and_the_message_says_so():
 def test_a_method_of_one_class_says_so_and_names_one_that_fits(classes, reason):
     with pytest.raises(WorkbenchError, match=f"ferns .*{reason}.*steps"):
         Adapter(Yard(), BASE, classes=classes).adapt(method="ferns")
+
+
+def test_a_teacher_from_a_file_teaches_each_class_under_its_name(tmp_path):
+    people, cars = walkers().with_columns(class_id=1), posts()
+    write_detections(tmp_path / "teacher.csv", Boxes.join([cars, people]), classes=("car", "person"))
+    adapt(Labels(), Adapter(Yard(), BASE, teacher=tmp_path / "teacher.csv", classes=["person", "car"]))
+    taught = CALLS[-1][1].teacher_on([7])
+    assert (len(taught.of_class(0)), taught.of_class(1).xywh.tolist()) == (3, cars[0].xywh.tolist())

@@ -151,8 +151,9 @@ def _teaching(teacher: Detector, classes: tuple[str, ...]) -> Detector:
     """The teacher, set to find those of the classes that it knows, under the same names."""
     if known := [name for name in classes if teacher.knows_class(name)]:
         return teacher.with_classes(known).with_card(classes=tuple(known))
-    if teacher.kind == "recorded" and len(teacher.known_classes) == len(classes) == 1:
-        return teacher.with_card(classes=classes)  # a file of boxes need not name its one class
+    own = teacher.known_classes
+    if len(own) == len(classes) == 1 and (teacher.kind == "recorded" or own[0].isdigit()):
+        return teacher.with_card(classes=classes)  # a file of boxes, or a model, need not name its one class
     raise WorkbenchError(
         f"the teacher finds {', '.join(teacher.card.classes)}, so it cannot teach {', '.join(classes)}"
     )

@@ -27,6 +27,7 @@ _CONFIDENT_SHARE = 0.1
 # In its own heights. Boxes on a thing that stands still wander up to half as far.
 _MIN_TRAVEL = 0.8
 _WEAK_SHARE = 0.1  # of the boxes on moving objects
+_SMOOTHING_SECONDS = 0.2
 
 
 class Examples(NamedTuple):
@@ -106,7 +107,9 @@ def _on_tracks(evidence: Evidence, progress: Progress) -> tuple[Boxes, Boxes, fl
 def _aggressive(evidence: Evidence, progress: Progress) -> Examples:
     """Chapters 4 and 7: all that is on a track is the object, however weak, and so are its gaps."""
     objects, false_alarms, _ = _on_tracks(evidence, progress)
-    gaps = fill_gaps(smooth(objects, 2), evidence.video).with_columns(score=MISSED)
+    gaps = fill_gaps(smooth(objects, _SMOOTHING_SECONDS, evidence.video), evidence.video).with_columns(
+        score=MISSED
+    )
     return Examples(Boxes.join([objects, gaps]), false_alarms)
 
 
@@ -134,7 +137,7 @@ def _background(evidence: Evidence, progress: Progress) -> Examples:
 
 
 def _truth(evidence: Evidence, progress: Progress) -> Examples:
-    """Guesses nothing, which leaves the labels alone to speak."""
+    """Guesses nothing, so only the labels teach."""
     return Examples(Boxes.of(), Boxes.of())
 
 

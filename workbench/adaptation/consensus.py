@@ -38,7 +38,6 @@ def consensus(
     frames: Sequence[int],
     labels: Labels,
     timing: Timing,
-    cuts: Sequence[int] = (),
 ) -> Labels:
     """Pseudo-labels of one class, from the detectors' boxes merged and then tracked.
 
@@ -49,7 +48,7 @@ def consensus(
     passing = [max(len(boxes.above(one.thresholds)), 1) for boxes, one in zip(found, detectors, strict=True)]
     usual = round(float(np.mean(passing)))
     ranked = [_by_rank(boxes, min(count, usual)) for boxes, count in zip(found, passing, strict=True)]
-    tracked = track(_fused(ranked), timing, cuts)
+    tracked = track(_fused(ranked), timing)
     judgement = judge_tracks(tracked, timing, _REAL)
     tracklets, real = judgement.tracklets, judgement.real
     unsure = ~real & (tracklets.mean_score >= np.where(judgement.lasting, 0.25, 0.5))

@@ -17,6 +17,7 @@ from workbench.core.boxes import Boxes
 from workbench.core.labels import Labels
 from workbench.evaluation.curve import Curve
 from workbench.evaluation.matching import Protocol, match_verdicts
+from workbench.video.times import FrameTimes
 
 TOLERANCE = 0.003  # of AP against tracks: two equally good detectors differ by about this much
 SIGNIFICANT = 2.0  # standard errors
@@ -39,8 +40,7 @@ class ValidationSet:
     labels: Labels  # on those frames; it names the classes
     tracked: list[int]  # runs of those frames, for tracking
     tracked_labels: Labels  # every label on the tracked frames, spread verdicts included
-    fps: float
-    cuts: tuple[int, ...]
+    times: FrameTimes
     min_height: float
     base: Predictions
     final: Predictions  # on the tracked frames only
@@ -160,7 +160,7 @@ def by_labels(held_out: ValidationSet) -> ApChange | None:
 def by_tracks(held_out: ValidationSet, after: Predictions) -> ApChange | None:
     """An adapted detector against the base, on one class, scored on the tracks that the two bear out."""
     both = held_out.base, after
-    truth = consensus(both, held_out.tracked, held_out.tracked_labels, held_out.fps, held_out.cuts)
+    truth = consensus(both, held_out.tracked, held_out.tracked_labels, held_out.times)
     if len(truth.objects) < LEAST_OBJECTS:
         return None
     return ApChange(*(held_out.average_precision(found.candidates, truth) for found in both))

@@ -293,8 +293,7 @@ class _Run:
             labels=held,
             tracked=tracked,
             tracked_labels=training_labels(self.labels, self.spread, tracked),
-            fps=cache.video.fps,
-            cuts=cache.video.cuts,
+            times=cache.video.times(max(tracked, default=1)),
             min_height=self._min_height(final) or 0.0,
             base=Predictions(
                 cache.base_boxes.on(held.frames().union(tracked)), thresholds_in(cache.base, cache.classes)

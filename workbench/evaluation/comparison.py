@@ -48,8 +48,8 @@ class Comparison:
         if self.on_checks:
             return "Scored on random check frames, which neither the learner nor the guard saw."
         return (
-            "Scored on labels that a trial run did not see. The guard used them too, so label some check "
-            "frames for a gain that you can report."
+            "Scored on labels that the validation run did not see. The guard used them too, so label some "
+            "check frames for a gain that you can report."
         )
 
     def unchanged(self) -> Comparison:

@@ -17,7 +17,7 @@ from workbench.adaptation.result import Adaptation, Preview
 from workbench.core.boxes import Boxes
 from workbench.core.labels import Labels
 from workbench.core.progress import SILENT, Progress
-from workbench.detectors.base import Detector
+from workbench.detectors.base import Card, Detector
 from workbench.detectors.run import detect_frames
 from workbench.project.detections import BLOCK, DetectionStore
 from workbench.project.source import Source
@@ -47,7 +47,8 @@ class Adapter:
         self.video, self.base = video, base
         self.classes = tuple(classes) or base.card.classes
         if isinstance(teacher, Path):
-            teacher = Source.of_file(teacher).open()
+            named = () if self.classes == Card().classes else self.classes  # people are every file's default
+            teacher, _ = Source.of_file(teacher, classes=named).open_to_teach()
         self.pipeline = Pipeline(AdaptationCache(video, base, detect, frames, teacher, threads, self.classes))
 
     def adapt(
