@@ -6,10 +6,11 @@ from workbench.core.boxes import NONE, Boxes
 from workbench.core.errors import Cancelled
 from workbench.core.progress import Progress
 from workbench.tracking.appearance import describe
-from workbench.tracking.judgement import confident_tracks
+from workbench.tracking.judgement import TrackRule, confident_tracks, judge_tracks
 from workbench.tracking.linking import APPEARANCE_NORM
-from workbench.tracking.tracker import track
-from workbench.tracking.tracklets import Tracklets, fill_gaps, smooth
+from workbench.tracking.tracker import find_tracks, track
+from workbench.tracking.tracklets import Tracklets, fill_gaps, mended, smooth
+from workbench.video.times import FrameTimes
 
 FPS = 10
 
@@ -131,3 +132,68 @@ def test_smoothing_lessens_noise_and_keeps_steady_motion():
     np.testing.assert_allclose(smooth(steady, 4).xywh, steady.xywh, atol=1e-3)
     noisy = steady.with_columns(xywh=steady.xywh + np.random.default_rng(0).normal(size=steady.xywh.shape))
     assert np.std(smooth(noisy, 4).xywh - steady.xywh) < 0.6
+
+
+def test_no_tracklet_changes_class():
+    boxes = walker(range(1, 21)).with_columns(class_id=[0] * 10 + [1] * 10)
+    tracked = track(Boxes.join([boxes, walker(range(1, 21), x=2).with_columns(class_id=2)]), FPS)
+    assert tracked.track.tolist() == [1] * 10 + [3] * 10 + [2] * 20
+    assert Tracklets.of(tracked).class_id.tolist() == [0, 2, 1]
+
+
+def test_a_gap_is_measured_in_seconds_not_frames():
+    standing = walker(range(1, 21), speed=0)
+    for pause, count in ((0.5, 1), (1.9, 2), (600, 2)):
+        seconds = np.arange(20) / FPS + pause * (np.arange(20) >= 10)
+        assert len(ids(track(standing, FrameTimes(FPS, seconds=seconds)))) == count
+
+
+def test_a_walker_is_followed_filled_in_and_smoothed_through_a_change_of_rate():
+    seconds = np.concatenate([np.arange(50) / 25, 2 + np.arange(12) / 2])
+    times, frames = FrameTimes(25, seconds=seconds), np.arange(1, 63)
+    whole = Boxes.of([(60 * second, 50, 40, 100) for second in seconds], frames, 0.9)
+    found = find_tracks(whole[~np.isin(frames, (50, 51, 56))], times, 0.5)
+    assert ids(found) == {1}
+    np.testing.assert_allclose(found.xywh, whole.xywh, atol=0.01)
+
+
+def test_nothing_is_filled_in_or_smoothed_across_a_cut():
+    joined = Boxes.join([walker(range(1, 9)), walker(range(12, 20), x=300)]).with_columns(track=1)
+    assert mended(joined, FrameTimes(FPS, cuts=(10,))) == joined
+    assert len(mended(joined, FPS)) == 19
+
+
+def test_each_class_has_its_own_threshold():
+    pair = Boxes.join([walker(range(1, 13)), walker(range(1, 13), y=400).with_columns(class_id=1)])
+    assert find_tracks(pair, FPS, (0.95, 0.5)).class_id.tolist() == [1] * 12
+    judgement = judge_tracks(track(pair, FPS), FPS, TrackRule(moving_score=(0.5, 0.95)))
+    assert judgement.real.tolist() == [True, False]
+
+
+def test_what_stays_put_must_score_higher():
+    tracked = track(Boxes.join([walker(range(1, 13)), walker(range(1, 13), y=400, speed=0)]), FPS)
+    judgement = judge_tracks(tracked, FPS, TrackRule(min_travel=0.2, moving_score=0.5, still_score=0.95))
+    assert (judgement.lasting.tolist(), judgement.real.tolist()) == ([True, True], [True, False])
+
+
+@pytest.mark.parametrize("fps", [1, 0.1])
+def test_sparse_pictures_keep_passers_by_and_what_is_parked_is_one_track(fps):
+    passer, parked = walker([3], y=400), walker(range(1, 9), speed=0)
+    found = find_tracks(Boxes.join([parked, passer]), fps, 0.5)
+    assert Tracklets.of(found).count.tolist() == [8, 1]
+
+
+def test_a_time_lapse_is_tracked_at_its_own_rate_and_said_to_be_one():
+    people = Boxes.join(walker(range(first, first + 8), y=150 * first, speed=70) for first in range(1, 9))
+    said = []
+    assert len(ids(find_tracks(people, 1, 0.5, notify=said.append))) == 8 and not said
+    found = find_tracks(people, 25, 0.5, notify=said.append)
+    assert (len(found), len(ids(found))) == (len(people), 8)
+    assert "time-lapse" in said[0] and "--fps" in said[0]
+
+
+def test_flickering_false_alarms_are_no_time_lapse():
+    random, said = np.random.default_rng(0), []
+    corners = random.uniform(0, 900, (60, 2))
+    noise = Boxes.of(np.column_stack([corners, np.full((60, 2), 50)]), random.integers(1, 300, 60))
+    assert not len(find_tracks(noise, 25, 0.5, notify=said.append)) and not said

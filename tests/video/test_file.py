@@ -10,7 +10,7 @@ from tests.support.clips import number_shown, numbered_clip, numbered_image, wri
 from tests.video.footage import assert_frames, packets_of, rewrap, shown_by_plain_decoding
 from workbench.core.errors import Cancelled, WorkbenchError
 from workbench.core.progress import Progress
-from workbench.video import container, scan
+from workbench.video import container, lazy_index
 from workbench.video.open import open_video
 
 ALL = range(1, 46)
@@ -222,8 +222,8 @@ def test_a_view_shares_the_index_but_not_the_decoders(tmp_path, packets_read):
 
 
 def test_a_long_files_index_is_kept_until_the_file_changes(tmp_path, monkeypatch):
-    monkeypatch.setattr(scan, "CACHED_FROM_BYTES", 0)
-    monkeypatch.setattr(scan, "user_cache_path", lambda *_, **__: tmp_path / "cache")
+    monkeypatch.setattr(lazy_index, "CACHED_FROM_BYTES", 0)
+    monkeypatch.setattr(lazy_index, "user_cache_path", lambda *_, **__: tmp_path / "cache")
     path = numbered_clip(tmp_path / "a.ts", 45)
     open_video(path).index()
     assert open_video(path).indexed

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import threading
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +15,7 @@ from av.codec.context import ThreadType
 from av.container import InputContainer
 from av.format import Flags
 from av.stream import Disposition
+from cachetools import LRUCache, cached
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.images import MAX_PIXELS
@@ -30,6 +35,8 @@ _OPTIONS = _DECODER_OPTIONS | {
     "format_whitelist": ",".join(av.formats_available - _REFUSED_FORMATS),
 }
 _MAX_FAILED_READS = 1000  # in a row
+_PACKETS_COUNTED = 500
+_LEAST_RATE_SHARE = 1 / 8  # of the busiest video stream's pictures; one with fewer holds thumbnails
 
 
 class Key(NamedTuple):
@@ -56,7 +63,7 @@ class Demuxer:
         self.next_packet = 0
         self.read_errors = 0
         self.skipped_bytes = 0  # between the last two packets of video, and in no packet of any stream
-        self._end = 0
+        self.read_up_to = 0  # the byte after the last packet of any stream
         self._held: av.Packet | None = None
         self._packets = self._demux()
 
@@ -82,8 +89,8 @@ class Demuxer:
             try:
                 for packet in self._packets:
                     position = packet.pos or 0
-                    self.skipped_bytes = max(self.skipped_bytes, position - self._end)
-                    self._end = max(self._end, position) + packet.size
+                    self.skipped_bytes = max(self.skipped_bytes, position - self.read_up_to)
+                    self.read_up_to = max(self.read_up_to, position) + packet.size
                     if packet.size and packet.stream_index == self.stream.index:
                         return packet
                 return None
@@ -164,6 +171,7 @@ class Decoder:
 
 
 def is_damaged(picture: av.VideoFrame) -> bool:
+    """Whether the decoder had to conceal errors in it."""
     return picture.is_corrupt or bool(picture.decode_error_flags)
 
 
@@ -185,9 +193,28 @@ def _open_container(path: Path) -> InputContainer:
 
 
 def _video_stream(container: InputContainer, path: Path) -> av.VideoStream:
-    moving = [each for each in container.streams.video if not each.disposition & Disposition.attached_pic]
+    """The largest stream of moving pictures. A cover or a thumbnail may be larger still."""
+    stills = Disposition.attached_pic | Disposition.timed_thumbnails
+    moving = [each for each in container.streams.video if not each.disposition & stills]
     playable = [stream for stream in moving if stream.codec_context is not None]
     if not playable:
         container.close()
         raise WorkbenchError(f"{path}: {'has no codec that FFmpeg knows' if moving else 'holds no video'}")
+    if len(playable) > 1:
+        counts = _picture_counts(path, path.stat().st_mtime_ns)
+        enough = max(_LEAST_RATE_SHARE * max(counts[stream.index] for stream in playable), 2)
+        playable = [stream for stream in playable if counts[stream.index] >= enough] or playable
     return max(playable, key=lambda stream: stream.codec_context.width * stream.codec_context.height)
+
+
+@cached(LRUCache(64), lock=threading.Lock())
+def _picture_counts(path: Path, modified: int) -> Counter[int]:
+    """How many pictures each video stream has, or has at the start. A stream of thumbnails has few."""
+    with _open_container(path) as container:
+        counts = Counter({stream.index: stream.frames for stream in container.streams.video})
+        if container.format.name == "avi" or not all(counts.values()):  # AVI counts empty chunks too
+            counts.clear()
+            with suppress(av.FFmpegError):
+                for packet in islice(container.demux(*container.streams.video), _PACKETS_COUNTED):
+                    counts[packet.stream_index] += packet.size > 0
+    return counts

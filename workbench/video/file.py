@@ -18,10 +18,10 @@ from workbench.core.progress import SILENT, Progress
 from workbench.video.base import Frame, Video, describe_frames
 from workbench.video.container import Decoder, Demuxer, is_damaged
 from workbench.video.groups import MAX_FRAMES
-from workbench.video.header import Timing, check_size, first_picture
+from workbench.video.header import StreamTiming, check_size, first_picture
+from workbench.video.lazy_index import LazyIndex
 from workbench.video.picture import Geometry
 from workbench.video.reader import Reader
-from workbench.video.scan import Scan
 from workbench.video.stamps import start_in_metadata, start_in_name
 
 _READERS, _VIEWERS = 4, 2  # more only while all are in use: each holds about 40 MB at 1080p
@@ -36,7 +36,7 @@ class VideoFile(Video):
         self.path, self._threads = path, threads
         self._source = path.resolve()  # the working folder may change
         with closing(Demuxer(path)) as demuxer:
-            self._timing = Timing.of(demuxer)
+            self._timing = StreamTiming.of(demuxer)
             self.start = start_in_name(path) or start_in_metadata(demuxer.container.metadata)
         decoder = Decoder(path)
         with closing(decoder.demuxer):
@@ -48,8 +48,8 @@ class VideoFile(Video):
         self.size, self.fps = self._geometry.size, fps or self._timing.fps
         self._stretch = self._timing.fps / self.fps
 
-        self._scan = Scan(self._source, self._timing)
-        self._index = self._scan.index
+        self._lazy = LazyIndex(self._source, self._timing)
+        self._index = self._lazy.index
         self._lock = threading.Lock()
         self._idle: list[Reader] = []
         self._readers, self._usual_readers = WeakSet[Reader](), _READERS
@@ -63,7 +63,7 @@ class VideoFile(Video):
 
     @property
     def indexed(self) -> bool:
-        return self._scan.finished
+        return self._lazy.finished
 
     @property
     def frame_count(self) -> int:
@@ -74,16 +74,16 @@ class VideoFile(Video):
     def estimated_count(self) -> int:
         if self.indexed:
             return len(self._index)
-        by_size = len(self._index) / self._scan.share_done if self._scan.share_done else 1
+        by_size = len(self._index) / self._lazy.share_done if self._lazy.share_done else 1
         return max(round(self._timing.stated_duration * self._timing.fps or by_size), len(self._index), 1)
 
     def index(self, progress: Progress = SILENT) -> None:
-        while self._scan.grow():
-            progress.report(self._scan.share_done)
+        while self._lazy.grow():
+            progress.report(self._lazy.share_done)
         progress.report(1.0)
 
     def time(self, number: int) -> float:
-        if not self._scan.has(number):
+        if not self._lazy.has(number):
             raise self._no_frame(number)
         return self._index.times[number - 1] * self._stretch
 
@@ -92,7 +92,7 @@ class VideoFile(Video):
         return tuple(self._index.cuts)
 
     def _seconds(self, last: int | None) -> np.ndarray:
-        self._scan.has(MAX_FRAMES + 1 if last is None else last)
+        self._lazy.has(MAX_FRAMES + 1 if last is None else last)
         return np.array(self._index.times[:last]) * self._stretch
 
     def quick_frame_near(self, number: int) -> int:
@@ -108,7 +108,7 @@ class VideoFile(Video):
     def frames(self, numbers: Iterable[int] | None = None) -> Iterator[Frame]:
         reader = None
         try:
-            for number in takewhile(self._scan.has, count(1)) if numbers is None else map(int, numbers):
+            for number in takewhile(self._lazy.has, count(1)) if numbers is None else map(int, numbers):
                 time = self.time(number)
                 held, reader = reader or self._take_reader(number), None  # one that fails is not kept
                 try:
@@ -146,7 +146,7 @@ class VideoFile(Video):
                 reader = max(ahead, key=lambda reader: reader.passed) if ahead else self._idle[0]
                 self._idle.remove(reader)
                 return reader
-        reader = Reader(self._source, self._scan, self._geometry, self._threads)
+        reader = Reader(self._source, self._lazy, self._geometry, self._threads)
         self._readers.add(reader)
         return reader
 

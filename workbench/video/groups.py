@@ -11,7 +11,7 @@ from av.format import Flags
 
 from workbench.core.errors import WorkbenchError
 from workbench.video.container import Demuxer, Key
-from workbench.video.header import Timing
+from workbench.video.header import StreamTiming
 
 MAX_FRAMES = 20_000_000
 # These decoders can check a packet's headers and skip its picture, and their data has no long run of zeros.
@@ -40,7 +40,8 @@ class Group:
     may_lack_pictures: bool = False  # some packet is a placeholder, or has a header that does not parse
 
 
-def read_groups(demuxer: Demuxer, timing: Timing) -> Iterator[Group]:
+def read_groups(demuxer: Demuxer, timing: StreamTiming) -> Iterator[Group]:
+    """The file's groups of pictures, in order."""
     inspector, group, usual_length = _Inspector(demuxer, timing), None, 0
     landmark = 0, -1, 0
     while (packet := demuxer.read()) is not None:
@@ -69,7 +70,7 @@ def read_groups(demuxer: Demuxer, timing: Timing) -> Iterator[Group]:
 
 
 class _Inspector:
-    def __init__(self, demuxer: Demuxer, timing: Timing) -> None:
+    def __init__(self, demuxer: Demuxer, timing: StreamTiming) -> None:
         self._demuxer, self._frames_a_tick = demuxer, timing.tick * timing.fps
         self._codec = codec = demuxer.stream.codec_context
         codec.thread_count, codec.skip_frame, codec.options = 1, "ALL", {"err_detect": "explode"}

@@ -18,14 +18,16 @@ _MAX_PACKETS_TO_A_PICTURE = 10_000
 
 
 @dataclass(frozen=True)
-class Timing:
+class StreamTiming:
+    """How a video stream tells the time."""
+
     clock: str | None  # the packets' field that tells the time: "pts", "dts", or None in a bare stream
     tick: float  # seconds
     fps: float
     stated_duration: float  # seconds; 0 if the file does not say
 
     @classmethod
-    def of(cls, demuxer: Demuxer) -> Timing:
+    def of(cls, demuxer: Demuxer) -> StreamTiming:
         """Reads the first packets. The stated rate counts only where their timestamps bear it out."""
         stream = demuxer.stream
         tick = float(stream.time_base or 0)
@@ -64,6 +66,7 @@ def _stated_duration(demuxer: Demuxer, tick: float) -> float:
 
 
 def first_picture(decoder: Decoder) -> av.VideoFrame:
+    """The first picture that decodes."""
     path, codec = decoder.demuxer.path, decoder.codec
     check_size(decoder, codec.width, codec.height)
     while not decoder.finished and decoder.demuxer.next_packet < _MAX_PACKETS_TO_A_PICTURE:
@@ -76,6 +79,7 @@ def first_picture(decoder: Decoder) -> av.VideoFrame:
 
 
 def check_size(decoder: Decoder, width: int, height: int) -> None:
+    """Refuses a picture that is over the limit."""
     if width * height > MAX_PIXELS:
         raise WorkbenchError(
             f"{decoder.demuxer.path}: {width}×{height} is over the limit of {MAX_PIXELS // 10**6} megapixels"

@@ -21,7 +21,7 @@ UNKNOWN = -1
 
 @dataclass
 class FrameIndex:
-    """Grows by one group of pictures at a time: the packets from one key up to the next.
+    """A file's table of frames. It grows by a group of pictures: the packets from one key up to the next.
 
     Other threads read it meanwhile, so `times` grows last, and nothing that it covers ever changes.
     """

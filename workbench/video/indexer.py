@@ -10,30 +10,34 @@ from collections import deque
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
+from statistics import median
 
 from workbench.core.errors import WorkbenchError
 from workbench.video.container import Decoder, Demuxer, is_damaged
 from workbench.video.groups import Group, read_groups
-from workbench.video.header import Timing
+from workbench.video.header import StreamTiming
 from workbench.video.index import UNKNOWN, FrameIndex
+from workbench.video.losses import LossReport
 from workbench.video.times import longest_step
 
 _WHOLE_PACKETS = ("mov", "matroska", "avi")  # these start and end on a picture's edge, or say so
-_MAX_REORDER = 16  # pictures
+_USUAL_REORDER, _MAX_REORDER = 3, 16  # pictures
 _MAX_FALSE_SUSPECTS = 20  # after so many, gaps are simply how this recorder works
 _CLOCK_JUMP = 0.3  # seconds; a smaller step back is a correction of the clock
 _PROGRESSIVE = (0, 1)  # FFmpeg's field orders: unknown, progressive
 
 
 class Indexer:
-    def __init__(self, path: Path, timing: Timing, index: FrameIndex) -> None:
+    """Fills a `FrameIndex` from a file, one group of pictures at a time."""
+
+    def __init__(self, path: Path, timing: StreamTiming, index: FrameIndex) -> None:
         self._path, self._timing, self._index = path, timing, index
         self._reorders = self._interlaced = self._fields_apart = False
         self._decoder: Decoder | None = None
         self._decoded: deque[tuple[int, bool]] = deque()  # (packet, damaged) not yet given to a group
         self._decoded_up_to = 0
         self._false_suspects = 0
-        self._stretch: tuple[int, int] | None = None  # the damage so far: its first frame, and pictures lost
+        self._losses = LossReport(timing.fps, index.damage)
         self._offset: float | None = None  # from a timestamp to a frame's time
 
     def steps(self) -> Iterator[float]:
@@ -47,7 +51,7 @@ class Indexer:
             for group in read_groups(demuxer, self._timing):
                 order = self._order_by_stamps(group)
                 gap = group.suspect and self._false_suspects < _MAX_FALSE_SUSPECTS
-                group.suspect, after_gap = gap or after_gap or self._stretch is not None, gap
+                group.suspect, after_gap = gap or after_gap or self._losses.in_damage, gap
                 doubtful = group.faulty or group.suspect or group.may_lack_pictures or self._fields_apart
                 if not self._index.keys:
                     opens_cleanly = group.starts_with_key and order is not None and order[:1] == [0]
@@ -92,27 +96,24 @@ class Indexer:
                 stamps = stamps[len(stamps) - len(rows) :]
             else:
                 stamps = [group.stamps[row] for row in rows]
+                if self._reorders and None not in stamps:  # damage makes a decoder give pictures out of turn
+                    stamps.sort(key=lambda stamp: stamp or 0)
             order = rows
-        self._report(group, start, start + len(stamps) - 1, lost=max(len(expected) - len(stamps), 0))
+        times, undecoded = (
+            self._times(stamps, group.faulty or self._losses.in_damage),
+            max(len(expected) - len(stamps), 0),
+        )
+        self._losses.add_group(start, times, self._last_time, undecoded if group.faulty else None)
         numbers = [UNKNOWN if order is None else 0] * size
         for place, row in enumerate(order or ()):
             numbers[row] = start + place
         index.sound.append(sound)
         index.numbers.extend(numbers)
-        index.times.extend(self._times(stamps))
+        index.times.extend(times)
 
-    def _report(self, group: Group, first: int, last: int, lost: int) -> None:
-        """Faulty groups in a row share one sentence."""
-        if not group.faulty:
-            self._stretch = None
-            return
-        if self._stretch:
-            first, lost = self._stretch[0], lost + self._stretch[1]
-            self._index.damage.pop()
-        self._stretch = first, lost
-        place = f"in frames {first}-{last}" if last > first else f"at frame {first}"
-        loss = f"; {lost} more could not be decoded and {'has' if lost == 1 else 'have'} no number"
-        self._index.damage.append(f"is damaged {place}{loss if lost else ''}")
+    @property
+    def _last_time(self) -> float:
+        return self._index.times[-1] if len(self._index) else -1 / self._timing.fps
 
     def _decode(self, group: Group) -> list[int]:
         """The rows that give a picture, in display order. Marks the group faulty if decoding shows that."""
@@ -138,15 +139,12 @@ class Indexer:
         self._false_suspects += group.suspect and not group.faulty
         return list(own)
 
-    def _times(self, stamps: list[int | None]) -> list[float]:
+    def _times(self, stamps: list[int | None], near_damage: bool) -> list[float]:
         """Timestamps where there are any. Time never runs backwards, though a recorder's clock may."""
-        step, times = 1 / self._timing.fps, []
-        last = self._index.times[-1] if len(self._index) else -step
+        step, last = 1 / self._timing.fps, self._last_time
+        times: list[float] = []
         if None in stamps and self._reorders:  # then those that are there cannot be given their places
-            known = min((stamp for stamp in stamps if stamp is not None), default=None)
-            drift = abs((known or 0) * self._timing.tick + (self._offset or 0) - last)
-            anchor = known if self._offset is None or drift > len(stamps) * step + 1 else None
-            stamps = [anchor, *[None] * (len(stamps) - 1)]
+            stamps = [self._anchor(stamps, near_damage), *[None] * (len(stamps) - 1)]
         for stamp in stamps:
             if stamp is None:
                 last += step
@@ -161,6 +159,20 @@ class Indexer:
             times.append(last)
         return times
 
+    def _anchor(self, stamps: list[int | None], near_damage: bool) -> int | None:
+        """A stamp for the first picture of a group that has only some, if counting on would be wrong."""
+        tick, step = self._timing.tick, 1 / self._timing.fps
+        known = {row: stamp for row, stamp in enumerate(stamps) if stamp is not None}
+        if not known or self._offset is None:
+            return min(known.values(), default=None)
+        counted_on = self._last_time + step - self._offset
+        if near_damage:
+            first = round(median(stamp - row * step / tick for row, stamp in known.items()))
+            if first * tick - counted_on > _USUAL_REORDER * step:
+                return first
+        first = min(known.values())
+        return first if abs(first * tick - counted_on) > len(stamps) * step + 1 else None
+
     def _check_ending(self, demuxer: Demuxer, last_duration: float) -> None:
         index, step = self._index, 1 / self._timing.fps
         if not len(index):
@@ -171,8 +183,9 @@ class Indexer:
         else:
             slack = 0.5 if demuxer.container.format.name == "avi" else 2.5  # frames; AVI states a count
             cut = length < stated - slack * step
+        self._losses.add_dropped(len(index))
         if cut:
-            index.damage.append(
-                f"is cut short or has lost a part: its {len(index)} frames last {length:.1f} s, "
-                f"and it states {stated:.1f} s"
-            )
+            self._losses.add_cut_short(len(index), length, stated)
+        elif not stated and demuxer.stream.codec_context.name != "rawvideo":  # whose black is zeros
+            is_transport_stream = demuxer.container.format.name == "mpegts"
+            self._losses.add_blank_ends(self._path, len(index), demuxer.read_up_to, is_transport_stream)

@@ -44,7 +44,7 @@ class Geometry:
 
 
 class Converter:
-    """Keeps its scaler between pictures, as making one costs more than using it. For one thread."""
+    """Turns decoded pictures into images. It keeps its scaler, which is costly to make. For one thread."""
 
     def __init__(self, geometry: Geometry) -> None:
         self._geometry = geometry
@@ -82,6 +82,7 @@ class Converter:
 
 
 def resized(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """The image at that width and height."""
     if image.shape[1::-1] == size:
         return image
     return cv2.resize(

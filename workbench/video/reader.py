@@ -11,8 +11,8 @@ from av.video.frame import PictureType
 from workbench.core.progress import checkpoint
 from workbench.video.container import Decoder
 from workbench.video.index import UNKNOWN
+from workbench.video.lazy_index import LazyIndex
 from workbench.video.picture import Converter, Geometry
-from workbench.video.scan import Scan
 
 # In HEVC a picture marked as unreferenced may still serve a higher temporal layer.
 _SAFE_TO_SKIP = {"h264", "mpeg1video", "mpeg2video"}
@@ -22,9 +22,9 @@ _KEYS_BACK = (1, 4, 16)
 class Reader:
     """One decoder and its place in the file. For one thread at a time."""
 
-    def __init__(self, path: Path, scan: Scan, geometry: Geometry, threads: int) -> None:
+    def __init__(self, path: Path, lazy: LazyIndex, geometry: Geometry, threads: int) -> None:
         self._decoder = Decoder(path, threads)
-        self._index, self._grow = scan.index, scan.grow
+        self._index, self._grow = lazy.index, lazy.grow
         self._can_skip = self._decoder.codec.name in _SAFE_TO_SKIP
         self.convert = Converter(geometry)
         self._ready: deque[tuple[int, av.VideoFrame]] = deque()

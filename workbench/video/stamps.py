@@ -17,6 +17,7 @@ from PIL import ExifTags, Image
 
 _DAY = 86_400.0
 _EARLIEST_YEAR = 1995  # a clock that was never set says 1904, 1970 or 1980
+_UNLIKELY = 100  # a reading that spreads the files over this many times as long as another does
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 _YEAR, _SHORT_YEAR, _GAP = r"(?P<year>(?:19|20)\d\d)", r"(?P<year>\d\d)", r"[-_. ]"
@@ -74,6 +75,11 @@ class Stamps:
         return [(moment - self.moments[0]).total_seconds() for moment in self.moments]
 
     @property
+    def span(self) -> timedelta:
+        """From the earliest moment to the latest."""
+        return max(self.moments) - min(self.moments)
+
+    @property
     def order(self) -> list[int]:
         """The files' places, earliest first."""
         return sorted(range(len(self.moments)), key=self.moments.__getitem__)
@@ -84,14 +90,12 @@ def stamps_in_names(files: Sequence[Path]) -> Stamps | None:
     for resolution, patterns in _FORMS:
         readings = [found for pattern in patterns if (found := _read_all(files, pattern, resolution))]
         if readings:
-            best = min(readings, key=lambda reading: max(reading.moments) - min(reading.moments))
-            span = max(best.moments) - min(best.moments)
+            best = min(readings, key=lambda reading: reading.span)
             rivals = [reading for reading in readings if reading.moments != best.moments]
-            if any(rival.order != best.order for rival in rivals):
+            if any(rival.order != best.order and rival.span < _UNLIKELY * best.span for rival in rivals):
                 doubt = "the names do not say which number is the day and which is the month"
                 return replace(best, dated=False, doubt=doubt)
-            as_likely = any(max(rival.moments) - min(rival.moments) <= span for rival in rivals)
-            return replace(best, dated=best.dated and not as_likely)
+            return replace(best, dated=best.dated and all(rival.span > best.span for rival in rivals))
     return None
 
 
@@ -131,7 +135,7 @@ def taken_at(path: Path) -> datetime | None:
 
 def _read_all(files: Sequence[Path], pattern: re.Pattern[str], resolution: float) -> Stamps | None:
     moments, matches = [], []
-    days = {}
+    days: dict[Path, date | None] = {}
     for file in files:
         if file.parent not in days:
             days[file.parent] = _date_of_folder(file.parent)
@@ -202,8 +206,10 @@ def _is_counter(
 
 def _are_fractions(fractions: list[float], moments: list[datetime]) -> bool:
     """Digits after the seconds may also count the pictures, within each second or throughout."""
-    counts_on = len(set(moments)) > 1 and all(0 < b - a < 0.0011 for a, b in pairwise(fractions))
-    return max(fractions) >= 0.1 and not counts_on and (len(moments) == 1 or len(set(moments)) > 1)
+    counts_on = all(0 < b - a < 0.0011 for a, b in pairwise(fractions))
+    if len(moments) == 1:  # six digits are rather the time at which a recording ends
+        return 0 < fractions[0] == round(fractions[0], 3)
+    return max(fractions) >= 0.1 and len(set(moments)) > 1 and not counts_on
 
 
 def _over_midnight(stamps: Stamps) -> Stamps:

@@ -8,7 +8,7 @@ from platformdirs import user_cache_path
 
 from workbench.core.errors import WorkbenchError
 from workbench.video.digest import digest_of
-from workbench.video.header import Timing
+from workbench.video.header import StreamTiming
 from workbench.video.index import FrameIndex
 from workbench.video.indexer import Indexer
 
@@ -16,8 +16,10 @@ CACHED_FROM_BYTES = 64 << 20  # a smaller file is indexed in a moment
 _INDEX_VERSION = 2
 
 
-class Scan:
-    def __init__(self, path: Path, timing: Timing) -> None:
+class LazyIndex:
+    """A file's `FrameIndex`, and the means to extend it."""
+
+    def __init__(self, path: Path, timing: StreamTiming) -> None:
         self._path, self._cache = path, _cache_path(path)
         stored = self._cache and FrameIndex.load(self._cache)
         self.index = stored or FrameIndex()
@@ -44,7 +46,7 @@ class Scan:
                 self._steps = None
                 if self._cache:
                     self.index.save(self._cache)
-            except BaseException as error:  # the scan cannot go on, and must not pass for a finished one
+            except BaseException as error:  # indexing cannot go on, and must not pass for finished
                 self._failure = (
                     error
                     if isinstance(error, WorkbenchError)
@@ -56,6 +58,7 @@ class Scan:
         return True
 
     def has(self, number: int) -> bool:
+        """Whether there is such a frame. Indexes as far as it takes to know."""
         while len(self.index) < number and self.grow():
             pass
         return 1 <= number <= len(self.index)
