@@ -114,7 +114,7 @@ def _under_load(probe: Probe, scene: Scene) -> list[Row]:
 
     def adapt_again() -> None:
         if not learning.job.pending:
-            learning._adapter.cache_clear()  # or all but the first run would take a moment
+            learning.release()  # or all but the first run would take a moment
             learning.job.soon()
 
     detecting.submit(detect_for_ever, print)
@@ -155,7 +155,7 @@ def _seek_and_judge(probe: Probe, frames: np.ndarray) -> tuple[list[float], list
 
 def _cancel(probe: Probe, after: float) -> tuple[float, float]:
     job, free = probe.page.workspace.learning.job, []
-    probe.page.workspace.learning._adapter.cache_clear()
+    probe.page.workspace.learning.release()
     probe.page.workspace.learning.adapt()
     probe.pause(after)
     began = time.perf_counter()

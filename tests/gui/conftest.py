@@ -4,15 +4,17 @@ import threading
 
 import pytest
 from PySide6.QtCore import QEvent, QThread, QTimer
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QFileDialog
 
 from tests.gui import yard as made_up
 from tests.gui.user import User
 from tests.support.clips import write_clip
-from tests.support.scenes import Yard
+from tests.support.scenes import Yard, walkers
+from workbench.core.labels import Labels
 from workbench.formats.table import write_detections
 from workbench.gui.process import application
 from workbench.gui.window import MainWindow
+from workbench.project import edits
 from workbench.project.source import Source
 from workbench.project.store import Project
 
@@ -78,3 +80,28 @@ def user(newcomer, yard):
     newcomer.click(newcomer.page.panel.automatic)
     assert not newcomer.workspace.learning.automatic
     return newcomer
+
+
+@pytest.fixture
+def measured(user):
+    """With check frames, and enough verdicts for the guard to go by."""
+    labelling, truth = (
+        user.workspace.labelling,
+        Labels(walkers(made_up.FRAMES), complete=frozenset(range(1, made_up.FRAMES + 1))),
+    )
+    labelling.do(edits.import_labels, truth.on(made_up.CHECKS), "checks", True)
+    labelling.do(edits.import_labels, truth.on(range(3, made_up.FRAMES, 10)), "frames", False)
+    user.settle()
+    return user
+
+
+@pytest.fixture
+def pick(monkeypatch):
+    """Sets what the system's file dialogs answer."""
+
+    def answer(path):
+        for name in ("getOpenFileName", "getSaveFileName"):
+            monkeypatch.setattr(QFileDialog, name, lambda *_, **__: (str(path), ""))
+        monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: ([str(path)], ""))
+
+    return answer

@@ -6,30 +6,27 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QDialog
 
 import workbench
-from tests.gui.yard import FRAMES, POST_FRAMES, detections, walker
+from tests.gui.yard import CHECKS, FRAMES, POST_FRAMES, detections, walker
 from tests.support.clips import write_clip
 from tests.support.scenes import POST, scripted, walkers
 from workbench.adaptation.methods.table import DEFAULT_METHOD, METHODS
 from workbench.core.boxes import Boxes
 from workbench.core.errors import WorkbenchError
 from workbench.core.files import bundled
-from workbench.core.labels import Labels
 from workbench.detectors.run import detect_frames
-from workbench.gui.state.changes import ChangeKind
+from workbench.events.findings import Finding
 from workbench.jobs.demo import CLIP
 from workbench.project import edits
 from workbench.project.source import Source
 from workbench.project.store import Project
 from workbench.video.open import open_video
 
-CHECKS = (8, 28, 48, 68, 88)
-
 
 def use(user, monkeypatch, learn):
-    monkeypatch.setitem(METHODS, "scripted", scripted(learn))
-    user.workspace.learning.set_method("scripted")
+    user.use(monkeypatch, scripted(learn))
 
 
 def better(evidence):
@@ -37,19 +34,6 @@ def better(evidence):
     people = walkers(FRAMES)
     people = people[(people.track != 1) | (people.frame != 28)]
     return people.with_columns(score=np.random.default_rng(0).uniform(0.55, 0.99, len(people)), track=-1)
-
-
-@pytest.fixture
-def measured(user):
-    """With check frames, and enough verdicts for the guard to go by."""
-    labelling, truth = (
-        user.workspace.labelling,
-        Labels(walkers(FRAMES), complete=frozenset(range(1, FRAMES + 1))),
-    )
-    labelling.do(edits.import_labels, truth.on(CHECKS), "checks", True)
-    labelling.do(edits.import_labels, truth.on(range(3, FRAMES, 10)), "frames", False)
-    user.settle()
-    return user
 
 
 @pytest.fixture(scope="module")
@@ -140,7 +124,7 @@ def test_dragging_the_operating_point_moves_everything_and_is_exported(measured,
     user.drag(plot.viewport(), start, end)
     user.settle()
     threshold = float(curve.thresholds[4])
-    assert user.workspace.detections.threshold == threshold
+    assert user.workspace.threshold == threshold
     assert all(label.text() != figures[name] for name, label in results.figures.items())
     assert len(user.workspace.review.shapes) == len(detections().on(1).above(threshold)) < 3
     user.export(tmp_path / "strict.detector")
@@ -152,18 +136,14 @@ def test_before_and_after_shows_what_was_lost_and_any_run_can_be_restored(measur
     use(user, monkeypatch, better)
     user.press("Ctrl+Return")
     user.settle()
-    report = user.workspace.changes.report
-    assert (
-        report.count(ChangeKind.LOST) == 1
-        and report.count(ChangeKind.GAINED)
-        and report.count(ChangeKind.REMOVED)
-    )
+    report = user.workspace.changes.report.findings
+    assert report.count(Finding.LOST) == 1 and report.count(Finding.GAINED) and report.count(Finding.REMOVED)
     user.click(user.page.panel.changes)
     user.click_tile(user.page.changes.grid, 0)
-    assert (user.arrive(), user.looks()) == (28, ["CORRECT", "DETECTION", "GAINED", "LOST", "REMOVED"])
+    assert (user.arrive(), user.styles()) == (28, ["CORRECT", "DETECTION", "GAINED", "LOST", "REMOVED"])
     assert user.workspace.review.current[0].xywh.tolist() == walker(1, 28).tolist()
 
-    user.press("1", "Esc")
+    user.press("Ctrl+1", "Esc")
     user.go_to(20)
     QTest.keyPress(user.page.canvas, Qt.Key.Key_B)
     assert list(POST) in user.workspace.review.shown.xywh.tolist()
@@ -189,7 +169,7 @@ def test_a_check_frame_is_filled_in_only_where_before_and_after_agree(measured, 
     user.workspace.labelling.do(edits.add_checks, [20])
     user.press("R")
     user.settle()
-    assert (user.arrive(), user.looks()) == (20, ["DETECTION", "DETECTION", "CANDIDATE", "CANDIDATE"])
+    assert (user.arrive(), user.styles()) == (20, ["CANDIDATE", "CANDIDATE", "DETECTION", "DETECTION"])
     user.click_box(walker(3, 20))
     user.press("G")
     assert sorted(user.labels.objects.on(20).xywh[:, 1].tolist()) == [8, 58, 108]
@@ -211,7 +191,7 @@ def test_a_real_method_runs_over_recorded_boxes_with_the_settings_from_the_form(
     for row, method in enumerate(METHODS.values()):
         dialog.methods.setCurrentRow(row)
         assert (dialog.settings, set(dialog.fields)) == ({}, set(method.settings.model_fields))
-        assert dialog.ok.isEnabled() != method.needs_cascade == ("needs a cascade" in dialog.problem.text())
+        assert dialog.ok.isEnabled() != method.needs_cascade == ("cascade" in dialog.problem.text())
     dialog.methods.setCurrentRow(list(METHODS).index("mil-ferns"))
     dialog.fields["ferns"].setValue(7)
     user.accept()
@@ -253,3 +233,19 @@ def test_a_workers_error_arrives_as_a_sentence(measured, monkeypatch):
     assert measured.banner == "<b>yard.mp4</b>: cannot be read."
     assert measured.window.banner.text.textFormat() == Qt.TextFormat.PlainText
     assert measured.page.panel.adapt.isVisible()
+
+
+def test_deleting_the_run_in_use_brings_the_base_back(measured, monkeypatch, yard):
+    user = measured
+    use(user, monkeypatch, better)
+    for _ in range(2):
+        user.press("Ctrl+Return")
+        user.settle()
+    user.press("Ctrl+R")
+    runs = user.dialog
+    user.click(runs.delete)
+    user.click(runs.findChild(QDialog).ok)
+    user.settle()
+    assert (runs.table.topLevelItemCount(), user.workspace.detections.after) == (2, None)
+    with Project.open(yard) as stored:
+        assert ([run.id for run in stored.runs.all()], stored.settings.run) == ([1], None)

@@ -1,28 +1,18 @@
 """Opening, importing and exporting, with good files and bad."""
 
+import threading
+
 import pytest
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QFileDialog
+from PySide6.QtWidgets import QApplication
 
 from tests.gui.user import LEFT, PLAIN
 from tests.gui.yard import FRAMES
 from tests.support.clips import numbered_clip, write_clip
 from tests.support.scenes import POST, Yard, truth
 from workbench.formats.table import read_truth, write_labels
-
-
-@pytest.fixture
-def pick(monkeypatch):
-    """Sets what the system's file dialogs answer."""
-
-    def answer(path):
-        for name in ("getOpenFileName", "getSaveFileName"):
-            monkeypatch.setattr(QFileDialog, name, lambda *_, **__: (str(path), ""))
-        monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: ([str(path)], ""))
-
-    return answer
 
 
 @pytest.mark.filterwarnings("ignore:.*QDragEnterEvent:DeprecationWarning")  # older Qt has no other form
@@ -59,7 +49,7 @@ def test_a_missing_empty_or_wrong_file_gets_a_message_and_loses_nothing(user, tm
     user.press("Ctrl+D")
     user.dialog.detector.set_path(tmp_path / "text.mp4")
     user.accept()
-    assert "text.mp4: is not a .detector file" in user.banner
+    assert "text.mp4: is not a .detector file" in user.dialog.problem.text()
     assert (len(user.labels.rejects), user.workspace.project.settings.source.detector) == (1, None)
 
 
@@ -119,8 +109,7 @@ def test_the_least_height_is_shown_and_changes_with_the_labels_kept(user, yard):
     assert not user.dialog.output.isVisible()
     user.dialog.detector.set_path(yard.with_name("model.onnx"))
     user.choose(user.dialog.output, "yolov8")
-    user.dialog.object_class.setText("2")
-    assert (user.dialog.source.layout, user.dialog.source.object_class) == ("yolov8", 2)
+    assert user.dialog.source.layout == "yolov8"
 
 
 def test_labels_come_in_as_one_undo_step_and_go_out_again(user, tmp_path):
@@ -143,6 +132,7 @@ def test_every_kind_of_export_is_written_and_no_input_is_replaced(user, yard, tm
     footage = yard.read_bytes()
     user.click(user.page.panel.export)
     assert "holds no picture of the scene" in user.dialog.about.text()
+    user.choose(user.dialog.what, "A clip")
     user.dialog.target.set_path(yard)
     assert user.dialog.ok.text() == "Replace"
     user.accept()
@@ -167,3 +157,22 @@ def test_adapting_only_when_asked_outlasts_a_change_of_the_project(user, tmp_pat
     user.press("Ctrl+Shift+S")
     user.settle()
     assert not (user.page.panel.automatic.isChecked() or user.workspace.learning.automatic)
+
+
+def test_a_cancelled_import_stores_nothing(user, tmp_path, monkeypatch):
+    began, may_end = threading.Event(), threading.Event()
+
+    def slow(*_):
+        began.set()
+        may_end.wait(60)
+        return truth(FRAMES)
+
+    monkeypatch.setattr("workbench.gui.files.read_label_file", slow)
+    user.press("Ctrl+I")
+    user.dialog.file.set_path(tmp_path / "truth.xml")
+    user.click(user.dialog.ok)
+    user.until(began.is_set)
+    user.press("Ctrl+.")
+    may_end.set()
+    user.export(tmp_path / "later.detector")  # on the same thread, so the import has ended by then
+    assert len(user.workspace.project.marks) == 0

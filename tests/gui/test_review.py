@@ -18,9 +18,9 @@ from workbench.project.store import Project
 
 def test_a_click_rejects_a_tracklet_at_once_and_can_be_undone(user, yard):
     user.go_to(5)
-    assert user.looks() == ["DETECTION"] * 3
+    assert user.styles() == ["DETECTION"] * 3
     user.click_box(POST)
-    assert user.looks() == ["DETECTION", "DETECTION", "FALSE_ALARM"]
+    assert user.styles() == ["DETECTION", "DETECTION", "FALSE_ALARM"]
     assert (user.labels.rejects.frame.tolist(), len(user.spread.rejects)) == ([5], 39)
     with Project.open(yard) as stored:
         assert len(stored.marks.labels.rejects) == 1
@@ -41,7 +41,7 @@ def test_large_edits_are_stored_off_the_gui_thread_and_in_order(user, monkeypatc
     user.press("Ctrl+Z", "Return")
     user.settle()
     assert (len(user.labels.rejects), len(user.labels.objects), user.workspace.project.clicks) == (1, 2, 2)
-    assert user.looks() == ["CORRECT", "CORRECT", "FALSE_ALARM"]
+    assert user.styles() == ["CORRECT", "CORRECT", "FALSE_ALARM"]
 
 
 def test_edits_that_wait_their_turn_are_stored_though_the_window_closes(user, yard, monkeypatch):
@@ -94,7 +94,7 @@ def test_n_draws_over_a_box_and_i_ignores_a_region(user):
     user.press("Ctrl+Z", "I")
     user.draw((200, 90, 38, 60))
     user.go_to(80)
-    assert user.looks() == ["DETECTION", "DETECTION", "IGNORED"]
+    assert user.styles() == ["DETECTION", "DETECTION", "IGNORED"]
     user.press("Return")
     assert len(user.labels.objects) == 2
 
@@ -162,7 +162,7 @@ def test_check_frames_come_prefilled_with_movement_pointed_out(user, monkeypatch
     for _ in frames:
         user.settle()
         assert user.arrive() in frames and user.workspace.guide.checking
-        pointed_out += "CANDIDATE" in user.looks()
+        pointed_out += "CANDIDATE" in user.styles()
         if user.workspace.player.frame <= 40:
             user.click_box(POST)
         user.press("G")

@@ -6,6 +6,8 @@ from PySide6.QtGui import QKeySequence, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog
 
+from workbench.adaptation.methods.table import METHODS
+
 LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
 PLAIN, CTRL = Qt.KeyboardModifier.NoModifier, Qt.KeyboardModifier.ControlModifier
 PATIENCE_MS = 240_000  # kernels may have to compile, on a busy machine
@@ -125,5 +127,16 @@ class User:
         self.dialog.target.set_path(path)
         self.accept()
 
-    def looks(self):
+    def use(self, monkeypatch, method, **settings):
+        monkeypatch.setitem(METHODS, method.name, method)
+        self.workspace.learning.set_method(method.name, settings)
+
+    def click_row(self, view, item):
+        self.click(view.viewport(), view.visualItemRect(item).center())
+
+    def shapes(self):
+        names = self.workspace.classes.names
+        return sorted((names[shape.class_id], shape.style.name) for shape in self.workspace.review.shapes)
+
+    def styles(self):
         return sorted(shape.style.name for shape in self.workspace.review.shapes)

@@ -6,6 +6,7 @@ from tests.support.scenes import POST, posts, walkers
 from workbench.core.boxes import Boxes
 
 FRAMES = 100
+CHECKS = (8, 28, 48, 68, 88)
 POST_FRAMES = (*range(1, 41), *range(71, FRAMES + 1))  # so two tracklets at one spot
 
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from workbench.adaptation.split import MARGIN_SECONDS
-from workbench.core.boxes import NONE, Boxes
+from workbench.core.boxes import NONE, Boxes, group_rows
 from workbench.core.labels import Labels
 from workbench.core.pairs import closest
 from workbench.core.suppress import leaders
@@ -40,15 +41,15 @@ class Questions:
 def questions(
     tracked: Boxes,
     labels: Labels,
-    threshold: float,
+    threshold: ArrayLike,
     fps: float,
     spread: Labels = _NO_LABELS,
     table: Tracklets | None = None,
 ) -> Questions:
     """`tracked` holds every candidate, since the misses are among the weak ones. `table` is its tracklets.
 
-    A verdict is worth the errors that it would expose: a tracklet's strong boxes if it is false, its
-    weak ones if it is real, each weighed by how likely that is.
+    `threshold` is one for all classes, or one for each. A verdict is worth the errors that it would expose:
+    a tracklet's strong boxes if it is false, its weak ones if it is real, each weighed by how likely that is.
     """
     if (tracked.track == NONE).any():
         tracked, table = tracked[tracked.track != NONE], None
@@ -60,14 +61,18 @@ def questions(
     def total(values: np.ndarray) -> np.ndarray:
         return np.bincount(tracklets.index, values, len(tracklets))
 
-    strength = _strength(tracked.score, threshold)
+    class_ids, limits = np.unique(tracklets.class_id).tolist(), np.asarray(threshold, np.float32)
+    strength = np.empty(len(tracked), np.float32)
+    for class_id in class_ids:
+        own = tracked.class_id == class_id
+        strength[own] = _strength(tracked.score[own], limits[class_id] if limits.ndim else limits)
     strong = total(strength)
     usual = np.column_stack([total(column) for column in tracked.xywh.T]) / tracklets.count[:, None]
     real = _chance_of_being_real(judgement, strong / tracklets.count, usual)
     errors = (1 - real) * strong + real * total(np.sqrt(strength) * (1 - strength))
 
     judged = _judged(tracked, tracklets, labels, spread)
-    group = _groups(usual, tracklets.travel < STILL, np.where(judged, np.inf, errors))
+    group = _groups(usual, tracklets.travel < STILL, np.where(judged, np.inf, errors), tracklets.class_id)
     # The first of a group speaks for all of it.
     leads = group == np.arange(len(group))
     value = np.where(leads, np.bincount(group, errors, len(group)), _ANSWERED_NEARBY * errors)
@@ -75,25 +80,26 @@ def questions(
     shown = tracked[_rows_to_show(tracked, tracklets, labels, fps)]
     rows = np.flatnonzero(~judged & ~in_regions(shown, labels) & ~np.isin(shown.frame, list(labels.complete)))
     rows = rows[np.argsort(-value[rows], kind="stable")]
-    is_miss = (real >= 0.5) & (tracklets.share(tracked.score >= np.float32(threshold)) < 0.5)
+    is_miss = (real >= 0.5) & (tracklets.share(tracked.reach(threshold)) < 0.5)
     return Questions(shown[rows], is_miss[rows], tracklets.id[group[rows]], value[rows])
 
 
-def _strength(scores: np.ndarray, threshold: float) -> np.ndarray:
+def _strength(scores: np.ndarray, threshold: np.ndarray) -> np.ndarray:
     """From 0 to 1, and a half at the threshold. It goes by rank, so any scale of score will do."""
     sample = np.sort(scores[:: 1 + len(scores) // _RANKED])
     better = len(sample) - np.arange(len(sample) + 1, dtype=np.float32)
-    passing = max(float(np.count_nonzero(sample >= np.float32(threshold))), 0.05 * len(sample))
+    passing = max(float(np.count_nonzero(sample >= threshold)), 0.05 * len(sample))
     return (1 / (1 + (better / passing) ** 6))[np.searchsorted(sample, scores, "right")]
 
 
 def _chance_of_being_real(judgement: Judgement, strength: np.ndarray, usual: np.ndarray) -> np.ndarray:
     """Objects are found firmly, last, go somewhere, and are as tall as others that stand where they do."""
     odds, seconds = judgement.log_odds(strength), judgement.seconds
-    trusted = np.flatnonzero(odds > 1)
-    if len(trusted) >= 4:
-        sized = np.column_stack([usual[:, :2], np.maximum(usual[:, 2:], 1)])
-        odds -= GroundPlane.fit(sized[trusted], np.minimum(seconds[trusted], 2), len(trusted)).cost(sized)
+    sized = np.column_stack([usual[:, :2], np.maximum(usual[:, 2:], 1)])
+    for _, rows in group_rows(judgement.tracklets.class_id):
+        if len(trusted := rows[odds[rows] > 1]) >= 4:
+            plane = GroundPlane.fit(sized[trusted], np.minimum(seconds[trusted], 2), len(trusted))
+            odds[rows] -= plane.cost(sized[rows])
     return sigmoid(odds)
 
 
@@ -106,11 +112,12 @@ def _judged(tracked: Boxes, tracklets: Tracklets, labels: Labels, spread: Labels
     return np.isin(np.arange(len(tracklets)), tracklets.index[rows[rows >= 0]])
 
 
-def _groups(usual: np.ndarray, still: np.ndarray, rank: np.ndarray) -> np.ndarray:
-    """For each tracklet, the row of the highest-ranked one at its spot."""
+def _groups(usual: np.ndarray, still: np.ndarray, rank: np.ndarray, class_id: np.ndarray) -> np.ndarray:
+    """For each tracklet, the row of the highest-ranked one of its class at its spot."""
     group, rows = np.arange(len(usual)), np.flatnonzero(still)
     rows = rows[np.argsort(-rank[rows], kind="stable")]
-    group[rows] = rows[leaders(usual[rows], SAME_SPOT)]
+    for _, own in group_rows(class_id[rows]):
+        group[rows[own]] = rows[own][leaders(usual[rows[own]], SAME_SPOT)]
     return group
 
 

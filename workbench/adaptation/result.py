@@ -21,10 +21,5 @@ class Adaptation:
     validation: ValidationSet | None = None  # what the guard went by; None if it has not run
     candidate: Detector | None = None  # the adapted detector that the guard checked, passed or not
 
-    @property
-    def hearing(self) -> ValidationSet | None:
-        """The window's name for `validation`."""
-        return self.validation
-
 
 Preview = Callable[[Adaptation], None]  # takes an interim result, which the guard has not checked

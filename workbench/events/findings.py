@@ -44,6 +44,7 @@ class Findings:
 
     events: dict[Finding, Boxes] = field(default_factory=dict)
     false_alarms_per_hour: float | None = None  # it takes frames that are labelled in full
+    per_hour_by_class: dict[int, float] = field(default_factory=dict)  # of the classes that have such frames
 
     def count(self, kind: Finding) -> int:
         """How many tracklets there are of that kind."""
@@ -84,7 +85,13 @@ def findings(
     if not unseen:
         return Findings(events)
     fps = 1 / float(times.step_at(sorted(unseen)).mean())
-    return Findings(events, false_alarms_per_hour(match(shown, labels.on(unseen)), thresholds, fps))
+    scored = labels.on(unseen)
+    by_class = {
+        class_id: false_alarms_per_hour(match(shown.of_class(class_id), scored.on(frames)), thresholds, fps)
+        for class_id in range(max(len(labels.classes), 1))
+        if (frames := scored.complete_for(class_id))
+    }
+    return Findings(events, sum(by_class.values()), by_class)
 
 
 def _within(frames: np.ndarray, runs: Sequence[range]) -> np.ndarray:

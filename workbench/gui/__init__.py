@@ -1,1 +1,1 @@
-"""The window: a thin front on `workbench.project`. Only this package imports Qt."""
+"""The window: a thin front on `workbench.jobs` and `workbench.project`. Only this package imports Qt."""

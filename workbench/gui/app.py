@@ -16,7 +16,7 @@ def run(path: Path | None = None, demo: bool = False) -> int:
     check_display()  # before Qt is imported, which fails less kindly
     gc.disable()  # until `keep_responsive` takes over
     # PySide reads the source of every module that is imported after it, so the large ones go first.
-    importlib.import_module("workbench.project.adapt")
+    importlib.import_module("workbench.jobs.adapt")
     from workbench.gui.process import application, keep_responsive
     from workbench.gui.window import MainWindow
 

@@ -8,12 +8,13 @@ from functools import partial
 from workbench.gui.dialogs.method import MethodDialog
 from workbench.gui.dialogs.runs import RunsDialog
 from workbench.gui.dialogs.small import FrameDialog, PoseDialog
-from workbench.gui.views.bars import TOOLS
+from workbench.gui.views.bars import CLASS_KEYS, TOOLS
 from workbench.gui.views.page import WorkPage
 from workbench.project.marks import Kind
 
 Handlers = dict[str, Callable[[], object]]
 _ZOOM_STEP = 1.5
+_FAR = 0.382  # of the footage; steps of this golden section spread evenly, however many are taken
 _NUDGES = {
     "move_left": (-1, 0, 0, 0),
     "move_right": (1, 0, 0, 0),
@@ -27,6 +28,7 @@ _NUDGES = {
 
 
 def page_commands(page: WorkPage) -> Handlers:
+    """The handler of each command that needs an open project and touches no file."""
     return _editing(page) | _going(page) | _adapting(page) | _viewing(page)
 
 
@@ -46,8 +48,8 @@ def _editing(page: WorkPage) -> Handlers:
     return {
         **{name: partial(review.set_tool, tool) for name, tool in TOOLS.items()},
         **{name: partial(review.nudge, change) for name, change in _NUDGES.items()},
-        "undo": workspace.undo,
-        "redo": partial(workspace.undo, again=True),
+        **{name: partial(review.assign_class, class_id) for class_id, name in enumerate(CLASS_KEYS)},
+        "next_class": lambda: workspace.classes.choose(workspace.classes.current + 1),
         "place_box": page.canvas.place_box,
         "keyframe": review.carry,
         "pose": name_pose,
@@ -60,6 +62,7 @@ def _editing(page: WorkPage) -> Handlers:
         "delete": partial(review.judge, None),
         "pruned": partial(review.confirm_frame, Kind.PRUNED),
         "complete": guide.complete,
+        "complete_class": partial(review.confirm_frame, Kind.COMPLETE, current_class=True),
         "check_frame": guide.check,
         "next_box": partial(review.select_next, 1),
         "previous_box": partial(review.select_next, -1),
@@ -71,7 +74,8 @@ def _going(page: WorkPage) -> Handlers:
     workspace, player = page.workspace, page.workspace.player
 
     def to_detection(step: int) -> None:
-        if frame := workspace.overview.detection_from(player.frame, step):
+        summary = workspace.overview.summary
+        if frame := summary and summary.next_appearance(player.frame, step):
             player.seek(frame)
         else:
             workspace.notified.emit("No other detection that way so far.")
@@ -91,6 +95,9 @@ def _going(page: WorkPage) -> Handlers:
         "forward_ten": partial(player.step, 10),
         "previous_detection": partial(to_detection, -1),
         "next_detection": partial(to_detection, 1),
+        "elsewhere": lambda: player.show(
+            (player.frame + round(_FAR * player.frame_count)) % player.frame_count + 1
+        ),
         "first": partial(player.show, 1),
         "last": lambda: player.show(player.frame_count),
         "go_to": go_to,
@@ -104,18 +111,18 @@ def _adapting(page: WorkPage) -> Handlers:
         (workspace.files if workspace.files.busy else learning).cancel()
 
     def choose_method() -> None:
-        dialog = MethodDialog(
-            page, learning.methods, learning.method, workspace.project.settings.method_settings
-        )
+        stored = workspace.project.settings.method_settings
+        dialog = MethodDialog(page, learning.problem_with, learning.method, stored)
         dialog.ask(lambda: learning.set_method(dialog.method.name, dialog.settings))
 
     def choose_run() -> None:
-        dialog = RunsDialog(page, learning.runs, learning.run)
+        dialog = RunsDialog(page, learning, workspace.classes)
         dialog.ask(lambda: learning.restore(dialog.run))
 
     return {
         "adapt": learning.adapt,
         "automatic": lambda: learning.set_automatic(not learning.automatic),
+        "stop": learning.stop,
         "cancel": cancel,
         "stricter": partial(workspace.shift_threshold, 1),
         "looser": partial(workspace.shift_threshold, -1),

@@ -33,6 +33,7 @@ _X11_LIBRARIES = {
 
 
 def has_display() -> bool:
+    """Whether the system names a display to open a window on."""
     if sys.platform in ("win32", "darwin"):
         return True
     return any(os.environ.get(name) for name in ("QT_QPA_PLATFORM", "WAYLAND_DISPLAY", "DISPLAY"))

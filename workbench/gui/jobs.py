@@ -35,10 +35,15 @@ def threads_for(video: Video) -> int:
     return min(core_count(), max(_PIXELS_AT_ONCE // (video.size[0] * video.size[1]), 2))
 
 
+def as_sentence(text: str) -> str:
+    """With one full stop. It keeps its first letter, which may belong to a name."""
+    return text.rstrip(".") + "."
+
+
 def error_message(error: BaseException) -> str:
     """What the user reads about an error."""
     if isinstance(error, WorkbenchError):
-        return str(error).rstrip(".") + "."
+        return as_sentence(str(error))
     if isinstance(error, MemoryError):
         return "There is not enough memory for that. Your labels are safe."
     logging.getLogger(__name__).error("Unexpected error", exc_info=error)
@@ -74,6 +79,7 @@ class BackgroundJob(QThread):
 
     @property
     def pending(self) -> bool:
+        """Whether work is running or due."""
         return self.busy
 
     def submit(
@@ -96,7 +102,19 @@ class BackgroundJob(QThread):
         """Whether that belongs to the request in force."""
         return self.busy and progress is self._progress
 
+    def stop(self) -> None:
+        """Asks the work to finish now with the best that it has. Its result is still delivered."""
+        if self.busy:
+            self._progress.stop()
+            self.changed.emit()
+
+    @property
+    def stopping(self) -> bool:
+        """Whether the work in hand was asked to stop."""
+        return self.busy and self._progress.stopped
+
     def cancel(self) -> None:
+        """Abandons the work. Its result, if one still comes, is dropped."""
         self._progress.cancel()
         self._number += 1
         if self.busy:
@@ -111,6 +129,8 @@ class BackgroundJob(QThread):
 
     def status(self) -> str:
         """What is going on, with the time left once that can be told."""
+        if self.stopping:
+            return "Finishing…"
         spent = time.monotonic() - self._began
         if spent < 1.5 or self.share < 0.05:
             return f"{self.text}…"
@@ -170,6 +190,7 @@ class DebouncedJob(BackgroundJob):
 
     @property
     def pending(self) -> bool:
+        """Whether work is running or due."""
         return self.busy or self._stale
 
     def soon(self) -> None:
@@ -179,12 +200,14 @@ class DebouncedJob(BackgroundJob):
             self._timer.start(self._delay_ms)
 
     def now(self) -> None:
+        """Begins at once, in place of any running work."""
         self._stale = False
         self._timer.stop()
         if not self._closed:
             self._begin()
 
     def cancel(self) -> None:
+        """Abandons the running work and any that is due."""
         self._stale = False
         self._timer.stop()
         super().cancel()

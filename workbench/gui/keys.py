@@ -11,6 +11,8 @@ from workbench.core.files import bundled
 
 @dataclass(frozen=True)
 class Command:
+    """One entry of `resources/keys.toml`."""
+
     menu: str
     title: str
     keys: tuple[str, ...] = ()
@@ -44,6 +46,7 @@ class KeyMap(QObject):
         return list(dict.fromkeys(text.replace("Return", "Enter") for text in spelt))
 
     def key(self, name: str) -> str:
+        """The command's first key, or nothing."""
         return "".join(self.spellings(name)[:1])
 
     def rebind(self, name: str, keys: QKeySequence) -> str | None:
@@ -56,6 +59,7 @@ class KeyMap(QObject):
         return loser
 
     def reset(self) -> None:
+        """Gives every command its default keys."""
         self._settings.remove("keys")
         self._apply()
 

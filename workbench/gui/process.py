@@ -16,6 +16,7 @@ _COLLECT_MS = 100
 
 
 def application() -> QApplication:
+    """The one `QApplication`, made if need be."""
     existing = QApplication.instance()
     app = existing if isinstance(existing, QApplication) else QApplication(["workbench"])
     share_heaps()

@@ -20,10 +20,14 @@ YELLOW = QColor("#f0e442")
 PINK = QColor("#f08fc8")
 GREY = QColor("#b4bac4")
 INK = QColor("#10141a")
+# For detections, by class. None is near a verdict's colour, and with several classes a box is named too.
+_CLASS_COLOURS = (SKY, *map(QColor, ("#c3a1ff", "#ffffff", "#e3b778", "#7ff0f0", "#8c9bff", "#c5e384")))
 
 
 @dataclass(frozen=True)
 class Colours:
+    """A theme. The style sheet refers to its colours by these names."""
+
     window: str
     card: str
     field: str
@@ -50,11 +54,18 @@ LIGHT = Colours(
 _in_use = DARK
 
 
+def class_colour(class_id: int) -> QColor:
+    """The colour of that class's detections."""
+    return _CLASS_COLOURS[class_id % len(_CLASS_COLOURS)]
+
+
 def colours() -> Colours:
+    """The theme in use."""
     return _in_use
 
 
 def apply_theme(window: QWidget, chosen: Colours) -> None:
+    """Puts a theme in use, and restyles the window and its icons."""
     global _in_use
     _in_use, role = chosen, QPalette.ColorRole
     palette = QPalette(QColor(chosen.field), QColor(chosen.window))
@@ -86,6 +97,7 @@ def set_icon(owner: QAction | QAbstractButton, name: str) -> None:
 
 @cache
 def icon(name: str, colour: str) -> QIcon:
+    """A Material Design icon in one colour."""
     # Drawn once: qtawesome's own icons run Python on every repaint.
     made = QIcon()
     for mode, ink in (
@@ -97,10 +109,12 @@ def icon(name: str, colour: str) -> QIcon:
 
 
 def faded(colour: QColor | str, opacity: float) -> QColor:
+    """The colour at that opacity."""
     changed = QColor(colour)
     changed.setAlphaF(opacity)
     return changed
 
 
 def hatching(colour: QColor | str) -> QBrush:
+    """A brush of diagonal lines."""
     return QBrush(QColor(colour), Qt.BrushStyle.BDiagPattern)

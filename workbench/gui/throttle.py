@@ -30,6 +30,7 @@ _load = _Load()
 
 
 def hold_back_work(picture_waits: bool) -> None:
+    """Says whether the picture is waiting for frames."""
     _load.picture_waits = picture_waits
 
 
@@ -39,6 +40,7 @@ class ThrottlingEvent(threading.Event):
     _free_until = -math.inf
 
     def is_set(self) -> bool:
+        """Whether the work is cancelled. It first waits for as long as the work should give way."""
         began = now = _load.used = time.monotonic()
         while now > self._free_until and (_load.picture_waits or now > _load.beat_due + _LATE):
             if self.wait(_POLL):

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QEvent, QMargins, QSettings, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QIcon, QKeyEvent
@@ -18,7 +19,7 @@ from workbench.core.progress import Progress
 from workbench.gui.commands import Handlers, page_commands
 from workbench.gui.dialogs.keys import KeysDialog
 from workbench.gui.files import FOOTAGE, Change, FileCommands, ask_where
-from workbench.gui.jobs import BackgroundJob, error_message
+from workbench.gui.jobs import BackgroundJob, as_sentence, error_message
 from workbench.gui.keys import KeyMap
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.theme import DARK, LIGHT, apply_theme, colours
@@ -32,6 +33,8 @@ from workbench.project.store import Project
 from workbench.video.base import Video
 
 TITLE = "Detector Workbench"
+_MOST_NOTES = 4
+_Then = Callable[[WorkPage, Any], object]
 
 
 @dataclass(frozen=True)
@@ -40,9 +43,12 @@ class _Opened:
     video: Video | None  # None while some footage is missing
     states: Sequence[str]  # of the recordings
     problem: str
+    outcome: object  # what the change returned
 
 
 class MainWindow(QMainWindow):
+    """Shows the start page or one project's page, and owns the menus and the banner."""
+
     def __init__(self) -> None:
         super().__init__()
         self.settings = QSettings(str(places.data_folder() / "window.ini"), QSettings.Format.IniFormat, self)
@@ -81,27 +87,34 @@ class MainWindow(QMainWindow):
         return closing or any(job.pending for job in self.findChildren(BackgroundJob))
 
     def open(self, path: Path) -> None:
+        """Opens footage or a project in the background."""
         self._open(path.name, partial(Project.open, path))
 
     def open_sample(self) -> None:
+        """Opens the bundled clip's project."""
         self._open("the sample", open_demo)
 
-    def reopen(self, change: Change) -> None:
-        """Changes what the project is built on, with all work on it stopped, and shows it anew."""
+    def reopen(self, change: Change, then: _Then | None = None) -> None:
+        """Changes what the project is built on, with all work on it stopped, and shows it anew.
+
+        If the change succeeds, `then` gets the new page and what the change returned.
+        """
         if self.page:
             project = self.page.workspace.project
             self.start.set_opening(project.title)
             self._close_page(
-                then=partial(self._open, project.title, partial(Project.open, project.path), change)
+                then=partial(self._open, project.title, partial(Project.open, project.path), change, then)
             )
 
     def close_project(self) -> None:
+        """Goes back to the start page."""
         self.opening.cancel()
         self.banner.hide()
         self._close_page()
         self._show_start()
 
     def report(self, error: BaseException) -> None:
+        """Shows an error that nothing else has handled."""
         self.banner.warn(error_message(error))
 
     def closeEvent(self, event: QCloseEvent) -> None:
@@ -174,7 +187,7 @@ class MainWindow(QMainWindow):
             self.open(Path(chosen))
 
     def _ask_for_folder(self) -> None:
-        if chosen := QFileDialog.getExistingDirectory(self, "Open a folder of images"):
+        if chosen := QFileDialog.getExistingDirectory(self, "Open a folder of recordings or pictures"):
             self.open(Path(chosen))
 
     def _show_start(self) -> None:
@@ -183,29 +196,33 @@ class MainWindow(QMainWindow):
         self.start.set_recent(places.recent_footage())
         self.setWindowTitle(TITLE)
 
-    def _open(self, name: str, load: Callable[[], Project], change: Change | None = None) -> None:
+    def _open(
+        self, name: str, load: Callable[[], Project], change: Change | None = None, then: _Then | None = None
+    ) -> None:
         self.banner.hide()
         self.start.set_opening(name)
 
         def work(progress: Progress) -> _Opened:
-            project, problem = load(), ""
+            project, problem, outcome = load(), "", None
             self._unclaimed.append(project)
             try:
                 if change:
-                    change(project)
+                    outcome = change(project)
             except WorkbenchError as error:  # the project still opens, as it was
                 problem = error_message(error)
             states = [recording.status() for recording in project.recordings]
-            return _Opened(project, None if "missing" in states else project.open_video(), states, problem)
+            return _Opened(
+                project, None if "missing" in states else project.open_video(), states, problem, outcome
+            )
 
-        self.opening.submit(work, self._show)
+        self.opening.submit(work, partial(self._show, then))
 
     def _not_opened(self, problem: str) -> None:
         self._close_unclaimed()
         self.start.set_opening(None)
         self.banner.warn(problem)
 
-    def _show(self, opened: _Opened) -> None:
+    def _show(self, then: _Then | None, opened: _Opened) -> None:
         project = opened.project
         if opened.video is None:
             self._offer_to_find(project, opened.states.index("missing"), opened.problem)
@@ -229,6 +246,10 @@ class MainWindow(QMainWindow):
             self.banner.warn(opened.problem)
         elif "changed" in opened.states:
             self._offer_to_accept(project, opened.states.index("changed"))
+        elif project.notes:
+            self.banner.warn(" ".join(map(as_sentence, project.notes[:_MOST_NOTES])))
+        if then and not opened.problem:
+            then(self.page, opened.outcome)
 
     def _offer_to_accept(self, project: Project, index: int) -> None:
         path = project.recordings[index].path

@@ -26,7 +26,6 @@ class ProjectSettings(BaseModel):
     teacher: Path | None = None
     method: str | None = None  # None: the default
     method_settings: dict[str, dict[str, JsonValue]] = {}
-    threshold: float | None = None
     thresholds: dict[str, float] = {}  # by class: the user's own operating points for the detector in use
     run: int | None = None  # the run whose detector is in use
     playhead: int = 1

@@ -93,7 +93,7 @@ class Source(BaseModel):
         if self.layout and not self._is_onnx:
             raise WorkbenchError("a layout describes an .onnx file's output, and the detector is not one")
         if self._is_recorded:
-            detector: Detector = RecordedDetector.of(*self._recorded(self.classes, notify))
+            detector = self._recorded_base(teaching, notify)
         else:
             detector = self.feed(self._picked(self._stored(), teaching), notify)
         return detector.with_min_height(self.min_height) if self.min_height else detector
@@ -132,6 +132,20 @@ class Source(BaseModel):
         except WorkbenchError as error:
             cause = str(error).removeprefix("the detector ")
             raise WorkbenchError(f"{self.detector or 'the bundled detector'}: {cause}") from error
+
+    def _recorded_base(self, teaching: bool, notify: Notify | None) -> Detector:
+        """The recorded boxes of the chosen classes. A file that names no class holds the first of them."""
+        from workbench.formats.table import classes_in
+
+        assert self.detections
+        known = self.classes
+        if teaching and self.classes:
+            named = classes_in(self.detections, expected=self.classes) or self.classes[:1]
+            listed = RecordedDetector.of(Boxes.of(), named)
+            known = tuple(name for name in self.classes if name.isdecimal() or listed.knows_class(name))
+            if not known:
+                return UntaughtDetector.of(Boxes.of(), extended((), self.classes)[0])
+        return RecordedDetector.of(*self._recorded(known, notify))
 
     def _recorded(self, classes: tuple[str, ...], notify: Notify | None) -> tuple[Boxes, tuple[str, ...]]:
         """The boxes of those classes, or of the file's usual one, and the names that they index."""

@@ -30,10 +30,12 @@ class Dialog(QDialog):
         self.buttons.rejected.connect(self.reject)
 
     def lay_out(self, *parts: Part) -> None:
+        """Stacks the parts above the buttons."""
         self.setLayout(column(*parts, 4, self.buttons, gap=10, margin=16))
         self.ok.setDefault(True)  # it holds only once the button is in the dialog
 
     def ask(self, answered: Callable[[], object]) -> None:
+        """Opens it, and calls `answered` if the user accepts."""
         self.accepted.connect(answered)
         self.open()
 
@@ -64,10 +66,12 @@ class PathField(QWidget):
 
     @property
     def path(self) -> Path | None:
+        """The absolute path, or None if the field is blank."""
         text = self.edit.text().strip()
         return Path(os.path.expanduser(text)).absolute() if text else None  # noqa: PTH111 (never raises)
 
     def set_path(self, path: Path) -> None:
+        """Fills the field in."""
         self.edit.setText(str(path))
 
     def _browse(self) -> None:

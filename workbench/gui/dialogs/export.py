@@ -7,16 +7,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QWidget
+from PySide6.QtWidgets import QComboBox, QDialogButtonBox, QWidget
 
 from workbench.core.words import threshold_words
 from workbench.formats.table import FORMATS
 from workbench.gui.dialogs.base import Dialog, PathField, form
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.views.parts import label
+from workbench.gui.views.parts import button, label
 
 
 class Choice(NamedTuple):
+    """One entry of the list of exports."""
+
     title: str
     what: str  # a key of `project.export.EXPORTS`
     format: str | None
@@ -47,6 +49,8 @@ _SUFFIXES = {choice.suffix for choice in CHOICES} - {""}
 
 
 class ExportDialog(Dialog):
+    """Asks what to export and where. It accepts only a name that suits the export."""
+
     def __init__(self, parent: QWidget, workspace: Workspace, folder: Path, first: Choice) -> None:
         super().__init__(parent, "Export", "Export")
         self.setMinimumWidth(580)
@@ -61,6 +65,8 @@ class ExportDialog(Dialog):
         self.about, self.caution = label("", "muted", wrap=True), label("", "caution", wrap=True)
         self.about.setMinimumHeight(4 * self.fontMetrics().lineSpacing())
         self.about.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.stop = button("Stop, and keep the best so far", workspace.learning.stop)
+        self.buttons.addButton(self.stop, QDialogButtonBox.ButtonRole.ResetRole)
         self.lay_out(form(("Export", self.what, ""), ("To", self.target, "")), self.about, self.caution)
         self._typed = False
         self.target.edit.textEdited.connect(self._note_typing)
@@ -71,6 +77,7 @@ class ExportDialog(Dialog):
 
     @property
     def choice(self) -> Choice:
+        """What is to be exported."""
         return self._choices[self.what.currentIndex()]
 
     @property
@@ -113,6 +120,7 @@ class ExportDialog(Dialog):
             f"The detector is still adapting to your last edit. {job.status()}": waiting,
         }
         self.caution.setText(" ".join(text for text, holds in cautions.items() if holds))
+        self.stop.setVisible(waiting and self._workspace.learning.method.resumable)
         self.ok.setText("Replace" if taken else "Export")
         self.ok.setEnabled(self.path is not None and not (waiting or mismatch))
         self.about.setText(self._about_detector() if self.choice is DETECTOR else "")
@@ -131,5 +139,7 @@ class ExportDialog(Dialog):
             if layer.detector.holds_picture
             else "The file holds no picture of the scene."
         )
-        threshold = threshold_words(detections.threshold)
-        return f"{origin}{gain}.\nIts threshold is {threshold}, as in the window.\n{picture}"
+        words = list(map(threshold_words, detections.thresholds_of(layer)))
+        named = ", ".join(map(" ".join, zip(self._workspace.classes.names, words, strict=True)))
+        thresholds = f"Its thresholds are {named}" if len(words) > 1 else f"Its threshold is {words[0]}"
+        return f"{origin}{gain}.\n{thresholds}, as in the window.\n{picture}"

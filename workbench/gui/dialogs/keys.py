@@ -22,6 +22,8 @@ _MOUSE = "Mouse: scroll to zoom, drag with the right button to pan, Ctrl+click t
 
 
 class KeysDialog(Dialog):
+    """Lists every command with its keys, and takes a new key for the one that is picked."""
+
     def __init__(self, parent: QWidget, keys: KeyMap) -> None:
         super().__init__(parent, "Keys", None)
         self.resize(560, 620)

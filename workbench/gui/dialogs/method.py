@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from pydantic import ValidationError
@@ -22,22 +22,25 @@ from PySide6.QtWidgets import (
 from workbench.adaptation.method import Method
 from workbench.adaptation.methods.table import METHODS
 from workbench.gui.dialogs.base import Dialog, form
+from workbench.gui.jobs import as_sentence
 from workbench.gui.views.parts import STRETCH, button, column, framed, label, row
 
 _LARGEST = 10**9
 
 
 class MethodDialog(Dialog):
+    """Picks a method and its settings. One that does not fit the detector or the classes says why."""
+
     def __init__(
         self,
         parent: QWidget,
-        fitting: Sequence[Method],
+        problem_with: Callable[[Method], str | None],
         current: Method,
         stored: Mapping[str, Mapping[str, Any]],
     ) -> None:
         super().__init__(parent, "Method and settings", "Use")
         self.resize(820, 540)
-        self._fitting, self._stored = fitting, stored
+        self._problem_with, self._stored = problem_with, stored
         self.methods = QListWidget()
         self.methods.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         for method in METHODS.values():
@@ -46,9 +49,8 @@ class MethodDialog(Dialog):
         self.problem = label("", "caution", wrap=True)
         self.fields: dict[str, QWidget] = {}
         self._readers: dict[str, Callable[[], Any]] = {}
-        self.buttons.addButton(
-            button("Defaults", lambda: self._show({})), QDialogButtonBox.ButtonRole.ResetRole
-        )
+        self.defaults = button("Defaults", lambda: self._show({}))
+        self.buttons.addButton(self.defaults, QDialogButtonBox.ButtonRole.ResetRole)
         listed = framed(column(self.methods, margin=6), "card")
         listed.setFixedWidth(40 * self.fontMetrics().averageCharWidth())
         self.lay_out(row(listed, column(self._page, self.problem), gap=14))
@@ -57,6 +59,7 @@ class MethodDialog(Dialog):
 
     @property
     def method(self) -> Method:
+        """The method that is picked."""
         return list(METHODS.values())[self.methods.currentRow()]
 
     @property
@@ -82,13 +85,23 @@ class MethodDialog(Dialog):
                 self.fields[name], self._readers[name] = made
                 rows.append((_title(name), made[0], schema.get("description", "")))
         words = label(method.title, "figure"), label(method.summary, "muted", wrap=True)
-        self._page.setWidget(framed(column(*words, 8, form(*rows), STRETCH)))
-        fits = method in self._fitting
-        self.ok.setEnabled(fits)
-        others = ", ".join(each.name for each in self._fitting)
-        self.problem.setText(
-            "" if fits else f"This method needs a cascade, such as the bundled one. These fit: {others}."
-        )
+        self.facts = label("\n".join(f"•  {fact}" for fact in _facts(method)), wrap=True)
+        settings = form(*rows) if rows else label("It has nothing to set.", "muted")
+        self._page.setWidget(framed(column(*words, 4, self.facts, 8, settings, STRETCH)))
+        self.defaults.setVisible(bool(rows))
+        problem = self._problem_with(method)
+        self.ok.setEnabled(not problem)
+        self.problem.setText(as_sentence(problem) if problem else "")
+
+
+def _facts(method: Method) -> list[str]:
+    return [
+        "Learns several classes at once, and new ones." if method.multiclass else "Learns only one class.",
+        "Needs a cascade, such as the bundled person detector."
+        if method.needs_cascade
+        else "Starts from any detector.",
+        *["Shows its progress as it learns. Stop keeps the best so far."] * method.resumable,
+    ]
 
 
 def _title(name: str) -> str:

@@ -13,6 +13,8 @@ ASPECTS = {"As the file says": None, "16:9": 16 / 9, "4:3": 4 / 3, "5:4": 5 / 4,
 
 
 class FrameDialog(Dialog):
+    """Asks for a frame's number."""
+
     def __init__(self, parent: QWidget, frame: int, frame_count: int) -> None:
         super().__init__(parent, "Go to a frame", "Go")
         self.setMinimumWidth(260)
@@ -23,6 +25,8 @@ class FrameDialog(Dialog):
 
 
 class PoseDialog(Dialog):
+    """Asks for a pose's name, and offers those in use."""
+
     def __init__(self, parent: QWidget, names: Sequence[str], current: str) -> None:
         super().__init__(parent, "Name the pose", "Name it")
         self.pose = QComboBox(editable=True)
@@ -34,6 +38,8 @@ class PoseDialog(Dialog):
 
 
 class AspectDialog(Dialog):
+    """Asks for the picture's true shape."""
+
     def __init__(self, parent: QWidget, aspect: float | None) -> None:
         super().__init__(parent, "Picture shape", "Use")
         self.shape = QComboBox()
@@ -46,10 +52,13 @@ class AspectDialog(Dialog):
 
     @property
     def aspect(self) -> float | None:
+        """Width over height, or None for the file's own."""
         return ASPECTS[self.shape.currentText()]
 
 
 class ImportDialog(Dialog):
+    """Asks for a label file, and what its boxes mean."""
+
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent, "Import labels", "Import")
         self.setMinimumWidth(560)

@@ -3,51 +3,37 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from enum import Enum
 from functools import lru_cache
 
 from PySide6.QtCore import QObject, Signal
 
 from workbench.core.boxes import Boxes
 from workbench.core.progress import Progress
-from workbench.evaluation.comparison import changes
-from workbench.evaluation.events import false_alarms_per_hour
-from workbench.evaluation.matching import match, match_verdicts
+from workbench.events.findings import Baseline, Finding, Findings, findings
 from workbench.gui.jobs import DebouncedJob
 from workbench.gui.state.detections import Detections
-from workbench.gui.state.labelling import Labelling, known
+from workbench.gui.state.labelling import Labelling
 from workbench.gui.state.layers import Layer
-from workbench.gui.state.overview import frame_mask
-from workbench.gui.state.shapes import BoxStyle
-from workbench.gui.state.tracks import TrackIndex
-from workbench.project.marks import Marks
+from workbench.jobs.track_index import TrackIndex
 from workbench.tracking.tracker import track
-
-
-class ChangeKind(Enum):
-    LOST = "Objects lost", BoxStyle.LOST, "Found before, and missed now."
-    GAINED = "Objects gained", BoxStyle.GAINED, "Missed before, and found now."
-    REMOVED = "False alarms removed", BoxStyle.REMOVED, "Known false alarms that no longer fire."
-    GONE = "Gone, no verdict", BoxStyle.REMOVED, "No longer found. Mark any real one as correct."
-    NEW = "New, no verdict", BoxStyle.DETECTION, "Found only since adapting."
-    FALSE_ALARMS = "False alarms left", BoxStyle.FALSE_ALARM, "Known false alarms that still fire."
-    MISSED = "Still missed", BoxStyle.CANDIDATE, "Labelled objects that have no box."
-
-    def __init__(self, title: str, style: BoxStyle, meaning: str) -> None:
-        self.title, self.style, self.meaning = title, style, meaning
 
 
 @dataclass(frozen=True)
 class ChangeReport:
-    events: dict[ChangeKind, TrackIndex] = field(default_factory=dict)
-    per_hour: float | None = None  # false alarms; it takes frames that are labelled in full
+    """The findings, with their tracklets indexed for the gallery of changes."""
+
+    findings: Findings = field(default_factory=Findings)
+    events: dict[Finding, TrackIndex] = field(default_factory=dict)
     share: float = 1.0  # of the footage that this rests on
 
-    def count(self, kind: ChangeKind) -> int:
-        return len(self.events[kind].table) if kind in self.events else 0
+    def count(self, kind: Finding, class_id: int) -> int:
+        """As `Findings.count`, but from the index, so that the GUI thread scans no boxes."""
+        return int((self.events[kind].table.class_id == class_id).sum()) if kind in self.events else 0
 
 
 class Changes(QObject):
+    """Keeps `report` up to date with the labels, the detector in use and its thresholds."""
+
     changed = Signal()
 
     def __init__(self, labelling: Labelling, detections: Detections, parent: QObject) -> None:
@@ -66,20 +52,22 @@ class Changes(QObject):
             (self.job if after.finished else self._growth).soon()
 
     def _begin(self) -> None:
-        detections, marks = self._detections, self._labelling.marks
-        before, after, tracks, threshold = (
-            detections.before,
-            detections.after,
-            detections.tracks,
-            detections.threshold,
-        )
+        detections, marks, classes = self._detections, self._labelling.marks, self._labelling.project.classes
+        before, after, tracks = detections.before, detections.after, detections.tracks
         if not before:
             return
+        in_use, tracked_runs = after or before, detections.tracked_runs
+        old, new = detections.thresholds_of(before), detections.thresholds_of(in_use)
 
         def work(progress: Progress) -> ChangeReport:
-            tracked = self._tracked(after, tuple(after.store.done)) if after else tracks.boxes
+            searched, base_searched = after.store.done if after else tracked_runs, before.store.done
+            tracked = self._tracked(after, tuple(searched)) if after else tracks.boxes
             progress.check()
-            return _report(before, after, tracked, marks, threshold, progress)
+            baseline = Baseline(before.store.above(old), old, base_searched) if after else None
+            labels = marks.all_labels.in_classes(classes)
+            found = findings(tracked, new, searched, labels, in_use.store.video, baseline, progress)
+            events = {kind: TrackIndex.of(boxes) for kind, boxes in found.events.items()}
+            return ChangeReport(found, events, in_use.store.share_done)
 
         self.job.submit(work, self._keep)
 
@@ -89,43 +77,5 @@ class Changes(QObject):
 
 
 def _tracked(layer: Layer, done: tuple[range, ...]) -> Boxes:
-    video = layer.store.video
-    return track(layer.store.boxes, video.fps, video.cuts)
-
-
-def _report(
-    before: Layer, after: Layer | None, tracked: Boxes, marks: Marks, threshold: float, progress: Progress
-) -> ChangeReport:
-    in_use, video = after or before, before.store.video
-    labels = in_use.searched(known(marks))
-    shown = tracked.above(threshold)
-    matching = match_verdicts(shown, labels)
-    found = {
-        ChangeKind.FALSE_ALARMS: matching.false_alarms(threshold),
-        ChangeKind.MISSED: matching.misses(threshold),
-    }
-    if after:
-        both = frame_mask(before.store.done, video.frame_count) & frame_mask(
-            after.store.done, video.frame_count
-        )
-        old, new = (
-            boxes[both[boxes.frame]] for boxes in (before.store.above(before.detector.card.threshold), shown)
-        )
-        differ = changes(old, new, before.detector.card.threshold, threshold, before.searched(labels))
-        found |= {
-            ChangeKind.LOST: differ.lost,
-            ChangeKind.GAINED: differ.gained,
-            ChangeKind.REMOVED: differ.removed,
-            ChangeKind.GONE: differ.unjudged_gone,
-            ChangeKind.NEW: differ.unjudged_new,
-        }
-    events = {
-        kind: TrackIndex.of(track(boxes, video.fps, video.cuts, progress=progress))
-        for kind, boxes in found.items()
-    }
-    # An adapted detector has learnt from every complete frame but the check frames.
-    unseen = labels.checks or (frozenset() if after else labels.complete)
-    per_hour = (
-        false_alarms_per_hour(match(shown, labels.on(unseen)), threshold, video.fps) if unseen else None
-    )
-    return ChangeReport(events, per_hour, in_use.store.share_done)
+    """`done` is there for the cache, which must notice that the layer has grown."""
+    return track(layer.store.boxes, layer.store.video)

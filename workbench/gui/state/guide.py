@@ -10,11 +10,10 @@ from PySide6.QtCore import QObject, Signal
 from workbench.core.boxes import NONE, Boxes
 from workbench.core.pairs import touches
 from workbench.core.progress import Progress
-from workbench.core.suppress import leaders
 from workbench.gui.jobs import BackgroundJob
 from workbench.gui.state.detections import Detections
 from workbench.gui.state.labelling import Labelling
-from workbench.gui.state.overview import Overview, TrackletSummary
+from workbench.gui.state.overview import Overview
 from workbench.gui.state.player import Player
 from workbench.gui.state.review import Review
 from workbench.jobs.checks import propose_check_frames, unboxed_movers
@@ -27,6 +26,8 @@ _LOOK_AHEAD = 200  # questions; the order is worked out afresh after every verdi
 
 
 class GuidedReview(QObject):
+    """Puts the questions, and leads from one open check frame to the next."""
+
     changed = Signal()
 
     def __init__(
@@ -51,9 +52,11 @@ class GuidedReview(QObject):
 
     @property
     def checking(self) -> bool:
+        """Whether the frame on show is an open check frame."""
         return self._review.frame in self._labelling.marks.pending_checks and not self._player.playing
 
     def ask(self) -> None:
+        """Shows the most useful tracklet that has not been asked about."""
         early = not (self._overview.summary and len(self._overview.summary.boxes))
         self._ask_until = time.monotonic() + _QUESTION_TIMEOUT if early else 0.0
         question = self._next_question()
@@ -71,6 +74,7 @@ class GuidedReview(QObject):
         self.changed.emit()
 
     def stop(self) -> None:
+        """Ends the round of questions."""
         if self.asking:
             self.asking = False
             self.changed.emit()
@@ -86,6 +90,7 @@ class GuidedReview(QObject):
             self._review.hinted.emit("Too few frames are left to set any aside.")
 
     def complete(self) -> None:
+        """Marks the frame as labelled in full, and from a check frame goes on to the next."""
         self._review.confirm_frame(Kind.COMPLETE, (lambda _: self._go_to_check()) if self.checking else None)
 
     def _go_to_check(self) -> None:
@@ -99,7 +104,7 @@ class GuidedReview(QObject):
         passed = summary.tracks.identify(self._passed).track
         rows = (summary.verdict == NONE) & ~np.isin(summary.boxes.track, passed[passed != NONE])
         boxes = summary.boxes[np.flatnonzero(rows)[:_LOOK_AHEAD]]
-        # The survey may not have caught up with the last verdict.
+        # The summary may not have caught up with the last verdict.
         fresh = (self._labelling.marks.verdicts(boxes) == NONE) & ~touches(boxes, self._passed, SAME_OBJECT)
         return boxes[fresh][:1]
 
@@ -119,20 +124,12 @@ class GuidedReview(QObject):
         shown = Boxes.join([shown, self._review.disputed])
         self._candidates_frame, video, summary = frame, self._video, self._overview.summary
 
+        class_id = self._review.classes.current
+
         def work(progress: Progress) -> Boxes:
-            weak = _weak_detections(summary, frame, shown) if summary else Boxes.of()
+            weak = summary.unboxed_on(frame, shown) if summary else Boxes.of()
             least = layer.detector.least_height(video.size[1])
-            return Boxes.join([weak, unboxed_movers(video, frame, Boxes.join([shown, weak]), least)])
+            movers = unboxed_movers(video, frame, Boxes.join([shown, weak]), least)
+            return Boxes.join([weak, movers.with_columns(class_id=class_id)])
 
         self._candidates_job.submit(work, self._review.set_candidates)
-
-
-def _weak_detections(summary: TrackletSummary, frame: int, shown: Boxes) -> Boxes:
-    """Where tracklets that are found on other frames, or are likely misses, have no box on this one."""
-    likely = (summary.is_shown | summary.is_miss) & (summary.verdict == NONE) | (
-        summary.verdict == Kind.OBJECT
-    )
-    here = summary.tracks.boxes.between(frame, frame)
-    ranked = Boxes.join([shown, here[np.isin(here.track, summary.boxes.track[likely])].best_first()])
-    apart = leaders(ranked.xywh, max_iou=0.3, max_covered=0.6) == np.arange(len(ranked))
-    return ranked[len(shown) :][apart[len(shown) :]]

@@ -4,22 +4,20 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from workbench.core.errors import WorkbenchError
-from workbench.core.labels import Labels
 from workbench.core.progress import Progress
 from workbench.gui.jobs import BackgroundJob, error_message
 from workbench.project.edits import Edit
-from workbench.project.marks import Kind, Marks, Origin
+from workbench.project.marks import Kind, Marks
 from workbench.project.store import Project
 
 Then = Callable[[Edit], object]
+_Step = tuple[Callable[[], Edit | None], str, Then | None]  # what stores it, its wording, and what follows
 _DONE = "Done: {}"
 _QUICK_ROWS = 30_000  # marks, or boxes in one edit; beyond that, an edit takes longer than a frame lasts
 
@@ -36,20 +34,25 @@ class Labelling(QObject):
         super().__init__(parent)
         self.project = project
         self._here: tuple[int, Marks]  # the frame that was asked for last
-        self._waiting: deque[tuple[Callable[[], Edit | None], str, Then | None]] = deque()
+        self._waiting: deque[_Step] = deque()
         self._most_marks = 0  # so far, which bounds the size of a redo
         self._storing = BackgroundJob(self, urgent=True)
         self._storing.changed.connect(self._store_next)
         self._take(project.marks)
 
     def do(self, edit: Callable[..., Edit], *arguments: Any, then: Then | None = None, rows: int = 0) -> None:
-        """`then` is called if it changed anything. `rows` is how many boxes it reaches."""
+        """Stores an edit, and gives `then` the result, which is false if nothing changed.
+
+        `rows` is how many boxes it reaches.
+        """
         self._apply(partial(self.project.do, edit, *arguments), _DONE, then, rows)
 
     def undo(self, then: Then) -> None:
+        """Takes back the last edit, and gives it to `then`."""
         self._apply(self.project.undo, "Undone: {}", then)
 
     def redo(self, then: Then) -> None:
+        """Makes the last undone edit again, and gives it to `then`."""
         self._apply(self.project.redo, "Redone: {}", then)
 
     def finish(self) -> None:
@@ -67,8 +70,7 @@ class Labelling(QObject):
         except WorkbenchError as error:
             self.failed.emit(error_message(error))
 
-    def announce(self, edit: Edit, wording: str = _DONE) -> None:
-        """Tells the window of an edit that the project has stored."""
+    def _announce(self, edit: Edit, wording: str) -> None:
         self._take(self.project.marks)
         if any(
             Kind.SPLIT.value in marks.kind or Kind.JOIN.value in marks.kind
@@ -79,17 +81,20 @@ class Labelling(QObject):
         self.edited.emit(wording.format(edit.description))
 
     def on(self, frame: int) -> Marks:
+        """The marks on that frame, of the classes that are looked for."""
         if self._here[0] != frame:
-            self._here = frame, self.marks[self.marks.boxes.frame == frame]
+            here = self.marks[self.marks.boxes.frame == frame]
+            self._here = frame, here[here.boxes.class_id < len(self.project.classes)]
         return self._here[1]
 
-    def is_marked(self, frame: int, *kinds: Kind) -> bool:
-        return not set(kinds).isdisjoint(self.on(frame).kind.tolist())
+    def classes_marked(self, frame: int, kind: Kind) -> set[int]:
+        """The classes for which the frame has a mark of that kind."""
+        here = self.on(frame)
+        return set(here.boxes.class_id[here.kind == int(kind)].tolist())
 
     def _take(self, marks: Marks) -> None:
         self.marks, self._most_marks = marks, max(len(marks), self._most_marks)
         self.regions = marks[marks.kind == int(Kind.REGION)]
-        self.checks = marks.boxes.frame[marks.kind == int(Kind.CHECK)]
         self._here = 0, self.regions
 
     def _apply(self, act: Callable[[], Edit | None], wording: str, then: Then | None, rows: int = 0) -> None:
@@ -117,11 +122,6 @@ class Labelling(QObject):
 
     def _stored(self, wording: str, then: Then | None, edit: Edit | None) -> None:
         if edit:
-            self.announce(edit, wording)
-            if then:
-                then(edit)
-
-
-def known(marks: Marks) -> Labels:
-    """What was said and what spread from it, as one. For showing only: curves keep the two apart."""
-    return replace(marks, origin=np.full_like(marks.origin, Origin.CLICKED)).labels
+            self._announce(edit, wording)
+        if then and edit is not None:
+            then(edit)

@@ -12,6 +12,8 @@ from workbench.project.detections import DetectionStore
 
 @dataclass(eq=False)
 class Layer:
+    """One detector's candidates on the footage, as far as they have been found."""
+
     store: DetectionStore
     single_frames: dict[int, Boxes] = field(
         default_factory=dict
@@ -20,9 +22,11 @@ class Layer:
 
     @property
     def detector(self) -> Detector:
+        """The detector that finds them."""
         return self.store.detector
 
     def on(self, frame: int) -> Boxes | None:
+        """The candidates on a frame, or None if it has not been searched."""
         stored = self.store.on(frame)
         return self.single_frames.get(frame) if stored is None else stored
 

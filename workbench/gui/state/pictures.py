@@ -57,11 +57,14 @@ def to_image(bgr: np.ndarray, size: tuple[int, int], tone: Tone) -> QImage:
 
 
 def fitted(size: tuple[float, float], room: tuple[int, int]) -> tuple[int, int]:
+    """The largest size of that shape that fits the room."""
     scale = min(room[0] / size[0], room[1] / size[1])
     return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
 
 
 class FrameCache(QObject):
+    """The frames round the playhead, decoded in the background. `arrived` names each new one."""
+
     arrived = Signal(int)
     _decoded = Signal(object)
 
@@ -86,10 +89,12 @@ class FrameCache(QObject):
 
     @property
     def capacity(self) -> int:
+        """How many frames fit the memory that is set aside."""
         width, height = fitted(self._video.size, self.rendering.room)
         return int(np.clip(_CACHE_BYTES // (4 * width * height), 8, _MOST_FRAMES))
 
     def get(self, number: int) -> ScaledFrame | None:
+        """The frame, if it has been decoded. It never waits."""
         return self._held.get(number)
 
     def request(self, ahead: Sequence[int], behind: Sequence[int] = ()) -> None:

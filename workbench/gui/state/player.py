@@ -12,14 +12,18 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from workbench.gui.state.pictures import FrameCache, ScaledFrame
 from workbench.video.base import Video
+from workbench.video.times import FrameTimes
 
 SPEEDS = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
 _MOST_PER_SECOND = 32  # pictures shown; faster play passes over frames
 _IN_CASE = 10  # frames kept behind the playhead until the user does step back
+_LONGEST_HOLD = 1.0  # seconds on one picture at 1×, so that snapshots can be watched
 _CATCH_UP = 0.25  # seconds of lateness that play makes up for, before it lets the clock slip
 
 
 class Player(QObject):
+    """The playhead, and playback at the footage's own pace."""
+
     moved = Signal()  # `frame` changed; its picture may still be on the way
     shown = Signal()  # `picture` changed
     changed = Signal()  # `playing`, `speed`, `skips_idle` or `frame_count`
@@ -27,6 +31,7 @@ class Player(QObject):
     def __init__(self, video: Video, frame_count: int, parent: QObject) -> None:
         super().__init__(parent)
         self.fps, self.frame_count = video.fps, frame_count
+        self.times = FrameTimes(video.fps)  # a steady rate, until the footage has been indexed
         self.frame, self.playing, self.speed, self.skips_idle = 1, False, 1.0, False
         self.picture: ScaledFrame | None = None
         self.idle = np.zeros(0, bool)  # by frame number: known to hold nothing
@@ -38,10 +43,12 @@ class Player(QObject):
         self._timer.timeout.connect(self._advance)
 
     def seek(self, frame: int) -> None:
+        """Moves the playhead, and goes on playing if it was."""
         self._due = time.monotonic()
         self._move(min(max(int(frame), 1), self.frame_count))
 
     def step(self, frames: int) -> None:
+        """Stops that many frames on, or back if it is negative."""
         self.show(self.frame + frames)
 
     def show(self, frame: int) -> None:
@@ -50,26 +57,31 @@ class Player(QObject):
         self.seek(frame)
 
     def set_playing(self, playing: bool) -> None:
+        """Plays or pauses. From the last frame, it plays from the start."""
         if playing != self.playing:
             self.playing = playing
             self.seek(1 if playing and self.frame == self.frame_count else self.frame)
             self.changed.emit()
 
     def set_speed(self, speed: float) -> None:
+        """Plays at that multiple of real time, which is one of `SPEEDS`."""
         self.speed = speed
         self.seek(self.frame)
         self.changed.emit()
 
     def shift_speed(self, steps: int) -> None:
+        """Goes that many steps up `SPEEDS`."""
         self.set_speed(SPEEDS[min(max(SPEEDS.index(self.speed) + steps, 0), len(SPEEDS) - 1)])
 
     def set_skips_idle(self, skips: bool) -> None:
+        """Says whether playback jumps over stretches with no detection."""
         self.skips_idle = skips
         self.seek(self.frame)
         self.changed.emit()
 
-    def set_frame_count(self, count: int) -> None:
-        self.frame_count = count
+    def set_index(self, count: int, times: FrameTimes) -> None:
+        """Replaces the estimates of the footage's length and of its frames' times."""
+        self.frame_count, self.times = count, times
         self.seek(self.frame)
         self.changed.emit()
 
@@ -120,7 +132,7 @@ class Player(QObject):
             return None
         usual = math.ceil(self.fps * self.speed / _MOST_PER_SECOND) / self.fps
         stamped = following.time - here.time
-        return (stamped if 0 < stamped < 4 * usual else usual) / self.speed
+        return min(stamped if 0 < stamped < 4 * usual else usual, _LONGEST_HOLD) / self.speed
 
     def _advance(self) -> None:
         self._due = max(self._due + (self._interval() or 0), time.monotonic() - _CATCH_UP)

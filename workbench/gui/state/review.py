@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from enum import Enum, auto
 
 import numpy as np
@@ -11,12 +12,13 @@ from workbench.core.boxes import NONE, Boxes
 from workbench.core.pairs import touches
 from workbench.evaluation.comparison import changes
 from workbench.evaluation.matching import in_regions
+from workbench.gui.state.classes import ClassSelection
 from workbench.gui.state.detections import Detections
-from workbench.gui.state.labelling import Labelling, Then, known
+from workbench.gui.state.labelling import Labelling, Then
 from workbench.gui.state.layers import Layer
 from workbench.gui.state.player import Player
 from workbench.gui.state.shapes import BoxStyle, Shape, frame_shapes, label_shapes, plain_shapes
-from workbench.gui.state.tracks import TrackIndex, best_overlaps
+from workbench.jobs.track_index import TrackIndex, best_overlaps
 from workbench.project import edits
 from workbench.project.marks import Kind, Marks
 
@@ -25,6 +27,8 @@ _NOTHING = Boxes.of()
 
 
 class Tool(Enum):
+    """What a click or a drag on the picture does."""
+
     PRUNE = auto()
     SELECT = auto()
     DRAW = auto()
@@ -32,14 +36,24 @@ class Tool(Enum):
 
 
 class Review(QObject):
+    """The shapes on the frame on show, the selection, and the edits that act on them."""
+
     changed = Signal()  # the shapes, the selection, the tool or a view option
     hovered = Signal()
     selected = Signal()  # something else was selected, or nothing
     judged = Signal()
     hinted = Signal(str)  # why nothing happened
 
-    def __init__(self, labelling: Labelling, detections: Detections, player: Player, parent: QObject) -> None:
+    def __init__(
+        self,
+        labelling: Labelling,
+        detections: Detections,
+        player: Player,
+        classes: ClassSelection,
+        parent: QObject,
+    ) -> None:
         super().__init__(parent)
+        self.classes = classes
         self._labelling, self._detections, self._player = labelling, detections, player
         self.tool = self._earlier_tool = Tool.PRUNE
         self.showing_before = self.comparing = False
@@ -63,12 +77,14 @@ class Review(QObject):
         return self._player.picture.number if self._player.picture else self._player.frame
 
     def set_tool(self, tool: Tool) -> None:
+        """Picks a tool. Draw and Ignore last for one drag."""
         if self.tool in (Tool.PRUNE, Tool.SELECT):
             self._earlier_tool = self.tool
         self.tool = tool
         self.changed.emit()
 
     def restore_tool(self) -> None:
+        """Goes back from Draw or Ignore to the tool before."""
         if self.tool in (Tool.DRAW, Tool.IGNORE):
             self.set_tool(self._earlier_tool)
 
@@ -78,10 +94,12 @@ class Review(QObject):
         self.refresh()
 
     def set_candidates(self, boxes: Boxes) -> None:
+        """Gives a check frame the boxes that may be misses, for the user to decide."""
         self._candidates = boxes
         self.refresh()
 
     def set_hover(self, shape: Shape | None) -> None:
+        """Says which shape is under the pointer."""
         if shape is not self.hover:
             self.hover = shape
             self.hovered.emit()
@@ -97,6 +115,7 @@ class Review(QObject):
         self.selected.emit()
 
     def select_shape(self, shape: Shape, extend: bool = False) -> None:
+        """Selects a label or a detection's tracklet. With `extend`, the tracklet joins the selection."""
         if shape.editable:
             self.select(label=shape)
         else:
@@ -109,11 +128,13 @@ class Review(QObject):
             self.select_shape(ordered[(at + step) % len(ordered)])
 
     def refresh(self) -> None:
+        """Builds the shapes anew from the frame's detections and marks."""
         frame, marks = self.frame, self._labelling.on(self.frame)
         self.layer, found, self.disputed = self._detections_on(frame)
         self.shown = None if found is None else self._outside_regions(found[:_MOST_BOXES])
         poses = self.layer.detector.card.poses if self.layer else ()
         interpolated = self._labelling.marks.between_keyframes.on(frame)
+        interpolated = interpolated[interpolated.class_id < len(self.classes.names)]
         shapes = frame_shapes(marks, interpolated, self.shown or _NOTHING, poses)
         if self.comparing and not self.showing_before:
             shapes = self._with_changes(shapes)
@@ -143,17 +164,26 @@ class Review(QObject):
         if not len(boxes):
             self.hinted.emit("Point at a box or select one first.")
             return
-        # A bad fit says nothing of other frames, and what is said on a check frame must not be learnt from.
-        checks = self._labelling.checks
-        spreading = boxes[~np.isin(boxes.frame, checks)] if kind is not Kind.MISPLACED else _NOTHING
         on_selection = not shape or shape in self.current
-        tracks = self._detections.tracks
-        self._labelling.do(
-            lambda marks: edits.judge(marks, boxes, kind, tracks.paths(spreading.track)),
-            rows=tracks.box_count(spreading.track),
-        )
+        self._edit_tracklets(boxes, lambda marks, paths: edits.judge(marks, boxes, kind, paths))
         if on_selection:
             self.judged.emit()
+
+    def assign_class(self, class_id: int) -> None:
+        """Gives that class to the box under the pointer or the selection, and makes it the current class."""
+        self.classes.choose(class_id)
+        shape, name = self._target(), self.classes.name
+        if self.tool is Tool.DRAW or (shape and shape.class_id in (None, class_id)):
+            return
+        if shape and shape.editable:
+            self._labelling.do(edits.change_class, shape.box, name, then=lambda _: self._reselect(shape))
+        elif len(boxes := self._detections.tracks.identify(shape.box) if shape else self.selection):
+            on_selection = not shape or shape in self.current
+            self._edit_tracklets(boxes, lambda marks, paths: edits.change_class(marks, boxes, name, paths))
+            if on_selection:
+                self.selection = self.selection.with_columns(class_id=class_id)
+                self.refresh()
+                self.judged.emit()
 
     def click(self, shape: Shape) -> None:
         """What a click does in prune mode."""
@@ -162,21 +192,24 @@ class Review(QObject):
         elif shape.style is BoxStyle.CANDIDATE and shape in self.current:
             self.judge(Kind.OBJECT, shape)
         elif shape.style is BoxStyle.CANDIDATE:  # only a guess, so it is left ready to be adjusted
-            self.draw(shape.xywh)
+            self.draw(shape.xywh, like=shape)
         else:
             self.judge(None if shape.style is BoxStyle.FALSE_ALARM else Kind.REJECT, shape)
 
-    def draw(self, xywh: np.ndarray, track: int | None = None) -> None:
+    def draw(self, xywh: np.ndarray, like: Shape | None = None) -> None:
+        """A new box of the current class, or of the class of `like`; a keyframe of it, if that was drawn."""
         if self.tool is Tool.IGNORE:
             self._labelling.do(edits.ignore_region, xywh, then=self._select_added)
         else:
-            self._labelling.do(edits.draw, self.frame, xywh, track, then=self._select_added)
+            track = int(like.box.track[0]) if like and like.editable else None
+            name = self.classes.names[like.class_id or 0] if like else self.classes.name
+            self._labelling.do(edits.draw, self.frame, xywh, track, name, then=self._select_added)
         self.restore_tool()
 
     def reshape(self, shape: Shape, xywh: np.ndarray) -> None:
         """A label moves. A detection stays as it is, and gets a drawn box where it should have been."""
         if shape.mark is None:
-            self.draw(xywh, int(shape.box.track[0]) if shape.style is BoxStyle.INTERPOLATED else None)
+            self.draw(xywh, like=shape)
         else:
             self._labelling.do(edits.move, shape.mark, xywh, then=self._select_added)
 
@@ -190,11 +223,13 @@ class Review(QObject):
     def carry(self) -> None:
         """Puts a keyframe of the selected drawn box on this frame."""
         if self.selected_label and self.selected_label.style in (BoxStyle.DRAWN, BoxStyle.INTERPOLATED):
-            self.draw((self.current or [self.selected_label])[0].xywh, int(self.selected_label.box.track[0]))
+            self.draw((self.current or [self.selected_label])[0].xywh, like=self.selected_label)
         else:
             self.hinted.emit("Draw a box or select a drawn one, go to another frame, then carry it there.")
 
     def name_pose(self, shape: Shape, name: str) -> None:
+        """Makes the shape an example of a pose, and confirms it if need be."""
+
         def name_it(marks: Marks) -> edits.Edit:
             here = marks.on(shape.box.frame).of_kind(Kind.OBJECT)
             return edits.name_pose(marks, here.id[touches(here.boxes, shape.box, edits.SAME_BOX)], name)
@@ -204,6 +239,7 @@ class Review(QObject):
         self._labelling.do(name_it)
 
     def split(self) -> None:
+        """Splits the tracklet that is pointed at or selected, on this frame."""
         shape = self._target()
         box = self._detections.tracks.identify(shape.box) if shape else _NOTHING
         if len(self._detections.tracks.paths(box.track).on(range(self.frame))):
@@ -214,6 +250,7 @@ class Review(QObject):
             )
 
     def join(self) -> None:
+        """Joins the two selected tracklets."""
         paths = [path for _, path in self._detections.tracks.paths(self.selection.track).by_track()]
         if len(paths) == 2:
             early, late = sorted(paths, key=lambda path: path.frame[0])
@@ -221,19 +258,21 @@ class Review(QObject):
         else:
             self.hinted.emit("Select two tracklets to join: hold Ctrl and click each.")
 
-    def confirm_frame(self, kind: Kind, then: Then | None = None) -> None:
-        """Marks the frame as pruned or complete; if it is so already, takes that back."""
+    def confirm_frame(self, kind: Kind, then: Then | None = None, current_class: bool = False) -> None:
+        """Marks the frame as pruned or complete, for every class or the current one, or takes that back."""
         self._player.set_playing(False)
-        if self._labelling.is_marked(self.frame, kind):
-            self._labelling.do(edits.reopen, self.frame)
+        class_ids = [self.classes.current] if current_class else range(len(self.classes.names))
+        names = [self.classes.names[class_id] for class_id in class_ids]
+        if self._labelling.classes_marked(self.frame, kind).issuperset(class_ids):
+            self._labelling.do(edits.reopen, self.frame, names)
         elif self.shown is None:
             self.hinted.emit("Wait a moment: this frame has not been searched yet.")
         else:
-            self._labelling.do(
-                edits.prune if kind is Kind.PRUNED else edits.complete, self.frame, self.shown, then=then
-            )
+            edit = edits.prune if kind is Kind.PRUNED else edits.complete
+            self._labelling.do(edit, self.frame, self.shown, names, then=then)
 
     def pointed_at(self) -> Shape | None:
+        """The shape that a key acts on. If there is none, the user is told."""
         shape = self._target()
         if not shape:
             self.hinted.emit("Point at a box or select one first.")
@@ -257,8 +296,25 @@ class Review(QObject):
         agreed = best_overlaps(new, old) != NONE
         return self._pinned[1], new[agreed], Boxes.join([new[~agreed], old[best_overlaps(old, new) == NONE]])
 
+    def _edit_tracklets(self, boxes: Boxes, edit: Callable[[Marks, Boxes], edits.Edit]) -> None:
+        """Stores an edit that is given the marks and every box of the tracklets of `boxes`."""
+        tracks = self._detections.tracks
+
+        def apply(marks: Marks) -> edits.Edit:
+            paths = tracks.paths(boxes.track)
+            # A box whose class was changed still lies on a tracklet of the class that was detected.
+            return edit(marks, paths.with_columns(class_id=boxes.class_id[0]) if len(boxes) == 1 else paths)
+
+        self._labelling.do(apply, rows=tracks.box_count(boxes.track))
+
+    def _reselect(self, old: Shape) -> None:
+        """Selects the label that has taken the place of one that was edited."""
+        same = (shape for shape in self.shapes if shape.editable and np.array_equal(shape.xywh, old.xywh))
+        self.select(label=next(same, None))
+
     def _select_added(self, edit: edits.Edit) -> None:
-        self.select_shape(label_shapes(edit.added)[0])
+        if edit:
+            self.select_shape(label_shapes(edit.added)[0])
 
     def _target(self) -> Shape | None:
         if len(self.selection) > 1:
@@ -273,7 +329,7 @@ class Review(QObject):
 
     def _judge_label(self, shape: Shape, kind: Kind | None) -> None:
         if shape.style is BoxStyle.INTERPOLATED and kind is Kind.OBJECT:
-            self.draw(shape.xywh, int(shape.box.track[0]))
+            self.draw(shape.xywh, like=shape)
         elif shape.mark is None:
             self.hinted.emit("This box lies between two keyframes. Move it, or delete a keyframe.")
         elif kind is not Kind.OBJECT:
@@ -306,14 +362,16 @@ class Review(QObject):
         if not len(self.selection):
             return []
         others = [shape for shape in shapes if not shape.editable]
-        rows = best_overlaps(self._selected_here(), Boxes.join(shape.box for shape in others))
+        rows = best_overlaps(self._selected_here(), Boxes.join(shape.box for shape in others), any_class=True)
         return [others[row] for row in np.unique(rows[rows >= 0])]
 
     def _with_changes(self, shapes: list[Shape]) -> list[Shape]:
         pair = self._detections.both_on(self.frame)
         if not pair:
             return shapes
-        found = changes(*pair, -np.inf, -np.inf, known(self._labelling.on(self.frame)))
+        found = changes(
+            *pair, -np.inf, -np.inf, self._labelling.on(self.frame).all_labels.in_classes(self.classes.names)
+        )
         kinds = (
             (found.removed, BoxStyle.REMOVED, "removed"),
             (found.unjudged_gone, BoxStyle.REMOVED, "gone"),

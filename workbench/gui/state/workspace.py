@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
+from workbench.core.progress import Progress
 from workbench.gui.jobs import BackgroundJob, DebouncedJob
 from workbench.gui.state.changes import Changes
+from workbench.gui.state.classes import ClassSelection
 from workbench.gui.state.detections import Detections
 from workbench.gui.state.guide import GuidedReview
 from workbench.gui.state.labelling import Labelling
-from workbench.gui.state.learning import Learning
+from workbench.gui.state.learning import Curves, Learning
 from workbench.gui.state.overview import Overview
 from workbench.gui.state.player import Player
 from workbench.gui.state.review import Review
@@ -18,11 +20,14 @@ from workbench.project.edits import Edit
 from workbench.project.marks import Kind
 from workbench.project.store import Project
 from workbench.video.base import Video
+from workbench.video.times import FrameTimes
 
 _PICTURE_FIRST_MS = 700
 
 
 class Workspace(QObject):
+    """Owns every model of an open project, and the threads that they run on."""
+
     notified = Signal(str)  # a passing remark
     failed = Signal(str)  # a sentence that stays until it is dismissed
     closed = Signal()  # every thread has ended
@@ -31,10 +36,11 @@ class Workspace(QObject):
         super().__init__(parent)
         self.project, self.video = project, video
         self.player = Player(video, max(video.estimated_count, 1), self)
+        self.classes = ClassSelection(project.classes, self)
         self.labelling = Labelling(project, self)
         self.detections = Detections(self.labelling, video, self.player, self)
         self.overview = Overview(self.labelling, self.detections, self.player, self)
-        self.review = Review(self.labelling, self.detections, self.player, self)
+        self.review = Review(self.labelling, self.detections, self.player, self.classes, self)
         self.guide = GuidedReview(
             self.labelling, self.detections, self.overview, self.review, self.player, video
         )
@@ -42,6 +48,7 @@ class Workspace(QObject):
         self.changes = Changes(self.labelling, self.detections, self)
         self.thumbnails = Thumbnails(video, self)
         self.files = BackgroundJob(self)  # imports and exports
+        self.trying = BackgroundJob(self)  # what a dialog reads before it accepts
         self.indexing = BackgroundJob(self)
         self._damage_reported = 0
         self._store_timer = QTimer(self, singleShot=True, interval=1500)
@@ -60,11 +67,6 @@ class Workspace(QObject):
             job.failed.connect(self.failed)
             job.changed.connect(self._report_damage)
 
-    @property
-    def object_name(self) -> str:
-        base = self.detections.before
-        return base.detector.card.classes[0] if base else "person"
-
     def start(self) -> None:
         """Shows the picture first, and then sets the rest to work."""
         self.player.shown.connect(self._starting.now, Qt.ConnectionType.SingleShotConnection)
@@ -75,13 +77,14 @@ class Workspace(QObject):
         if self.detections.before or self.detections.loading.busy:
             return
         self.detections.load()
-        self.indexing.submit(self.video.index, self._counted, "Counting frames")
+        self.indexing.submit(self._index, lambda found: self.player.set_index(*found), "Counting frames")
 
     def _share_cores(self) -> None:
         self.detections.set_paused(self.learning.job.busy or self.files.busy)
 
-    def _counted(self, _: None) -> None:
-        self.player.set_frame_count(self.video.frame_count)
+    def _index(self, progress: Progress) -> tuple[int, FrameTimes]:
+        self.video.index(progress)
+        return self.video.frame_count, self.video.times()
 
     def close(self) -> None:
         """Stops all work, without waiting for it. The project stays open for its owner, until `closed`."""
@@ -89,11 +92,13 @@ class Workspace(QObject):
         self.store_view_state()
         for job in self.findChildren(BackgroundJob):
             job.close()
+        self.learning.release()
         for timer in self.findChildren(QTimer):
             timer.stop()
         self._ending.start()
 
     def finish_closing(self, wait: bool = False) -> None:
+        """Emits `closed` if every thread has ended, or with `wait` once they have."""
         jobs = self.findChildren(BackgroundJob)
         if self._ending.isActive() and all(job.wait() if wait else not job.isRunning() for job in jobs):
             self._ending.stop()
@@ -115,40 +120,58 @@ class Workspace(QObject):
         if edit.frame and not seen_here:
             self.player.show(edit.frame)
 
+    @property
+    def curves(self) -> Curves:
+        """The curves of the current class."""
+        return self.learning.curves.of_class(self.classes.name)
+
+    @property
+    def threshold(self) -> float:
+        """The operating point of the current class."""
+        return self.detections.thresholds_of(self.detections.newest)[self.classes.current]
+
+    def set_threshold(self, threshold: float | None) -> None:
+        """Sets the operating point of the current class. None goes back to the detector's own."""
+        if (layer := self.detections.newest) and self.detections.is_adjustable(layer):
+            self.detections.set_threshold(self.classes.current, threshold)
+        else:
+            self.notified.emit("The threshold can be set once this detector is ready.")
+
     def shift_threshold(self, steps: int) -> None:
-        """By a fortieth of the range of the scores, whatever scale they are on."""
-        if not (layer := self.detections.in_use):
+        """Moves it by fortieths of the range of the scores, whatever scale they are on."""
+        if not (layer := self.detections.newest):
             return
-        curve, own = self.learning.curves.in_use, layer.detector.card.threshold
+        curve, own = self.curves.in_use, layer.detector.card.threshold
         scores = curve.thresholds if curve else self.detections.tracks.table.best_score
         low, high = float(scores.min(initial=min(own, 0))), float(scores.max(initial=max(own, 1)))
-        self.detections.set_threshold(
-            min(max(self.detections.threshold + steps * (high - low) / 40, low), high)
-        )
+        self.set_threshold(min(max(self.threshold + steps * (high - low) / 40, low), high))
 
     def frame_note(self) -> str:
         """What to know about the frame on show."""
-        review, detections = self.review, self.detections
+        review, detections, names = self.review, self.detections, self.classes.names
+        is_adapted = detections.newest is not detections.before
         notes = {
             "Searching…": review.layer is None,
-            "Before adaptation": detections.after is not None and review.layer is detections.before,
-            "Check frame": self.labelling.is_marked(review.frame, Kind.CHECK),
-            "Labelled in full": self.labelling.is_marked(review.frame, Kind.COMPLETE),
-            "Pruned": self.labelling.is_marked(review.frame, Kind.PRUNED),
+            "Before adaptation": is_adapted and review.layer is detections.before,
+            "Still learning": detections.preview is not None and review.layer is not detections.before,
+            "Check frame": bool(self.labelling.classes_marked(review.frame, Kind.CHECK)),
         }
+        for kind, note in ((Kind.COMPLETE, "Labelled in full"), (Kind.PRUNED, "Pruned")):
+            marked = [names[each] for each in sorted(self.labelling.classes_marked(review.frame, kind))]
+            notes[note if len(marked) == len(names) else f"{note} for {', '.join(marked)}"] = bool(marked)
         return " · ".join(note for note, holds in notes.items() if holds)
 
     def store_view_state(self) -> None:
-        """Stores the playhead and the threshold, which change too often to be stored at each step."""
-        settings, frame, threshold = (
+        """Stores the playhead and the thresholds, which change too often to be stored at each step."""
+        settings, frame, thresholds = (
             self.project.settings,
             self.player.frame,
-            self.detections.chosen_threshold,
+            self.detections.chosen_thresholds,
         )
-        if (frame, threshold) != (settings.playhead, settings.threshold):
-            self.labelling.store(playhead=frame, threshold=threshold)
+        if (frame, thresholds) != (settings.playhead, settings.thresholds):
+            self.labelling.store(playhead=frame, thresholds=thresholds)
 
     def _report_damage(self) -> None:
-        if len(damage := self.video.damage) > self._damage_reported:
-            self._damage_reported = len(damage)
-            self.failed.emit(" ".join(damage[:3]))
+        if len(damage := self.video.warnings) > self._damage_reported:
+            reported, self._damage_reported = self._damage_reported, len(damage)
+            self.failed.emit(" ".join(damage[reported:][:3]))

@@ -22,7 +22,7 @@ from workbench.core.boxes import NONE, Boxes
 from workbench.gui.state.review import Tool
 from workbench.gui.state.shapes import BoxStyle, Shape
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.theme import INK, SKY, YELLOW, colours, faded
+from workbench.gui.theme import INK, YELLOW, class_colour, colours, faded
 from workbench.gui.views.painting import draw_box, draw_pill, fill_round, small_font
 from workbench.gui.views.viewport import Viewport
 
@@ -48,6 +48,8 @@ class _Drag:
 
 
 class FrameView(QWidget):
+    """Paints the frame on show with its shapes, and turns clicks and drags into edits."""
+
     menu_wanted = Signal(QPoint)
 
     def __init__(self, workspace: Workspace) -> None:
@@ -70,6 +72,7 @@ class FrameView(QWidget):
         workspace.thumbnails.arrived.connect(self._show_close_up)
 
     def zoom(self, factor: float, anchor: QPointF | None = None) -> None:
+        """Zooms about a point: by default the selection, or else the middle. A factor of 0 fits it all."""
         chosen = self._review.current
         middle = self.view.rect(chosen[0].xywh).center() if chosen else QRectF(self.rect()).center()
         self.view.zoom_by(factor, anchor or middle)
@@ -202,15 +205,18 @@ class FrameView(QWidget):
         left, top, scale = self.view.placement()
         feet = (recent.xywh[:, :2] + recent.xywh[:, 2:] * (0.5, 1)) * scale + (left, top)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(QPen(faded(SKY, 0.8), 1.5))
-        for track in set(tracks.identify(live).track.tolist()) - {NONE}:
+        live = tracks.identify(live)
+        for track, class_id in zip(live.track.tolist(), live.class_id.tolist(), strict=True):
+            if track == NONE:
+                continue
+            painter.setPen(QPen(faded(class_colour(class_id), 0.8), 1.5))
             path = feet[recent.track == track]
             run = max(len(path) // 5, 1)  # means of short runs, since a box's foot jitters
             means = path[len(path) % run :].reshape(-1, run, 2).sum(axis=1) / run
             painter.drawPolyline([QPointF(x, y) for x, y in [*means.tolist(), path[-1].tolist()]])
 
     def _draw_shapes(self, painter: QPainter) -> None:
-        review, drag = self._review, self._drag
+        review, drag, classes = self._review, self._drag, self._workspace.classes
         dragged = drag if drag and drag.moved and drag.button == Qt.MouseButton.LeftButton else None
         for shape in review.shapes:
             if dragged and dragged.edges and shape is dragged.shape:
@@ -220,8 +226,11 @@ class FrameView(QWidget):
                 continue
             if shape.style is BoxStyle.DETECTION and (chosen or shape is review.hover):
                 text = f"{text} {shape.box.score[0]:.2f}".strip()
+            if classes.several and shape.class_id is not None:
+                text = f"{classes.names[shape.class_id]} {text}".strip()
             asked = chosen and self._workspace.guide.asking
-            draw_box(painter, area, BoxStyle.CANDIDATE if asked else shape.style, text, shape is review.hover)
+            style = BoxStyle.CANDIDATE if asked else shape.style
+            draw_box(painter, area, style, text, shape is review.hover, shape.class_id or 0)
             if chosen:
                 painter.setPen(INK)
                 painter.setBrush(QColor("white"))
@@ -229,7 +238,8 @@ class FrameView(QWidget):
                     painter.drawRect(QRectF(corner.x() - 3, corner.y() - 3, 6, 6))
         if dragged:
             style = BoxStyle.IGNORED if review.tool is Tool.IGNORE else BoxStyle.DRAWN
-            draw_box(painter, self.view.rect(self._dragged_box(dragged)), style, lit=True)
+            is_new = classes.several and style is BoxStyle.DRAWN and not dragged.edges
+            draw_box(painter, self.view.rect(self._dragged_box(dragged)), style, classes.name * is_new, True)
 
     def _draw_pointer(self, painter: QPainter) -> None:
         point, review = self._pointer, self._review

@@ -12,11 +12,12 @@ from PySide6.QtWidgets import QWidget
 from workbench.core.boxes import NONE, Boxes
 from workbench.core.words import counted
 from workbench.gui.state.labelling import Labelling
-from workbench.gui.state.overview import TrackletSummary
 from workbench.gui.state.shapes import VERDICT_STYLES, BoxStyle
 from workbench.gui.state.workspace import Workspace
+from workbench.gui.views.painting import class_icon
 from workbench.gui.views.parts import chooser, claim_keys, column, label, row
 from workbench.gui.views.tiles import TileGrid, animation_around
+from workbench.jobs.overview import TrackletSummary
 from workbench.project.marks import Kind, Marks
 
 _PAGE = 128  # tiles
@@ -49,8 +50,8 @@ FILTERS: dict[str, Callable[[TrackletSummary, float], np.ndarray]] = {
 class _TrackletTiles:
     summary: TrackletSummary
     boxes: Boxes
-    leaders: np.ndarray  # each tile's row in the survey
-    tile_of: np.ndarray  # each survey row's tile, or NONE
+    leaders: np.ndarray  # each tile's row in the summary
+    tile_of: np.ndarray  # each summary row's tile, or NONE
     sizes: np.ndarray  # tracklets in each tile
     labelling: Labelling
     fps: float
@@ -80,7 +81,7 @@ class _TrackletTiles:
 
     def badge(self, row: int) -> tuple[BoxStyle, str] | None:
         repeats = f"×{self.sizes[row]}" if self.sizes[row] > 1 else ""
-        # From the marks as they are now, which the survey may trail.
+        # From the marks as they are now, which the summary may trail.
         marks, (page, place) = self.labelling.marks, divmod(row, _PAGE)
         if (marks, page) not in self.looked_up:
             self.looked_up.clear()
@@ -92,16 +93,24 @@ class _TrackletTiles:
 
 
 class Gallery(QWidget):
+    """The tracklets as thumbnails, sorted and filtered."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
         self.sort, self.filter = chooser(*SORTS, name="Sort by"), chooser(*FILTERS, name="Show")
+        names = workspace.classes.names
+        self.classes = chooser("All classes", name="Class")
+        for class_id, name in enumerate(names):
+            self.classes.addItem(class_icon(class_id), name)
+        self.choosers = [self.sort, self.filter, *[self.classes] * workspace.classes.several]
         self.grid = TileGrid(workspace, "Tracklets")
         self._count = label("", "muted")
         self._tiles: _TrackletTiles | None = None
-        self.setLayout(column(row(self.sort, self.filter), self.grid, self._count))
-        self.sort.currentIndexChanged.connect(self._fill)
-        self.filter.currentIndexChanged.connect(self._fill)
+        self.setLayout(column(row(self.sort, self.filter), self.classes, self.grid, self._count))
+        self.classes.setVisible(workspace.classes.several)
+        for each in self.choosers:
+            each.currentIndexChanged.connect(self._fill)
         self.grid.picked.connect(self._pick)
         self.grid.released.connect(self._catch_up)
         workspace.overview.changed.connect(self._catch_up)
@@ -123,6 +132,8 @@ class Gallery(QWidget):
             return
         order = np.argsort(SORTS[self.sort.currentText()](summary), kind="stable")
         rows = order[FILTERS[self.filter.currentText()](summary, fps)[order]]
+        if self.classes.currentIndex():
+            rows = rows[summary.boxes.class_id[rows] == self.classes.currentIndex() - 1]
         keys = (8 * summary.group + summary.verdict)[rows] if self.sort.currentText() == _BY_USE else rows
         _, firsts, group, sizes = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
         by_place, tile_of = np.argsort(firsts), np.full(len(order), NONE)

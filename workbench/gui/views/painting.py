@@ -16,6 +16,8 @@ _BADGE = 14
 
 
 class Stroke(NamedTuple):
+    """The outline and the badge of one style of box."""
+
     colour: QColor
     width: int
     line: Qt.PenStyle
@@ -38,13 +40,22 @@ STROKES = {
 
 
 def small_font(font: QFont, scale: float = 0.85) -> QFont:
+    """A smaller copy of the font."""
     small = QFont(font)
     small.setPointSizeF(font.pointSizeF() * scale)
     return small
 
 
-def draw_box(painter: QPainter, area: QRectF, style: BoxStyle, text: str = "", lit: bool = False) -> None:
-    stroke, rect = STROKES[style], area.toRect()
+def _stroke(style: BoxStyle, class_id: int) -> Stroke:
+    stroke = STROKES[style]
+    return stroke._replace(colour=theme.class_colour(class_id)) if style is BoxStyle.DETECTION else stroke
+
+
+def draw_box(
+    painter: QPainter, area: QRectF, style: BoxStyle, text: str = "", lit: bool = False, class_id: int = 0
+) -> None:
+    """A box with its badge. `lit` tints its inside."""
+    stroke, rect = _stroke(style, class_id), area.toRect()
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
     if style is BoxStyle.IGNORED:
         painter.fillRect(rect, theme.hatching(faded(stroke.colour, 0.6)))
@@ -56,11 +67,14 @@ def draw_box(painter: QPainter, area: QRectF, style: BoxStyle, text: str = "", l
         painter.drawRect(rect)
     if stroke.glyph or text:
         top = rect.top() - _BADGE if rect.top() > _BADGE else max(rect.top(), 0)
-        draw_badge(painter, max(rect.left() - stroke.width // 2, 0), top, style, text)
+        draw_badge(painter, max(rect.left() - stroke.width // 2, 0), top, style, text, class_id)
 
 
-def draw_badge(painter: QPainter, left: int, top: int, style: BoxStyle, text: str = "") -> None:
-    stroke = STROKES[style]
+def draw_badge(
+    painter: QPainter, left: int, top: int, style: BoxStyle, text: str = "", class_id: int = 0
+) -> None:
+    """The style's glyph and any text, on the style's colour."""
+    stroke = _stroke(style, class_id)
     lead = _BADGE if stroke.glyph else 3
     width = lead + (painter.fontMetrics().horizontalAdvance(text) + 3 if text else 0)
     painter.fillRect(QRect(left, top, width, _BADGE), stroke.colour)
@@ -82,6 +96,19 @@ def badge_icon(style: BoxStyle) -> QIcon:
     return QIcon(pixmap)
 
 
+def class_icon(class_id: int) -> QIcon:
+    """The class's colour, with the digit that is its key."""
+    pixmap, font = QPixmap(4 * _BADGE, 4 * _BADGE), QFont()
+    pixmap.fill(theme.class_colour(class_id))
+    font.setPixelSize(3 * _BADGE)
+    font.setBold(True)
+    with QPainter(pixmap) as painter:
+        painter.setFont(font)
+        painter.setPen(INK)
+        painter.drawText(pixmap.rect(), Qt.AlignmentFlag.AlignCenter, str(class_id + 1))
+    return QIcon(pixmap)
+
+
 def draw_pill(painter: QPainter, corner: QPointF, text: str, within: QRectF) -> None:
     """Words on a dark ground, moved if need be to stay `within`."""
     metrics = painter.fontMetrics()
@@ -94,6 +121,7 @@ def draw_pill(painter: QPainter, corner: QPointF, text: str, within: QRectF) -> 
 
 
 def fill_round(painter: QPainter, rect: QRectF, colour: QColor | str, radius: float) -> None:
+    """Fills a rectangle with rounded corners."""
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     painter.setPen(Qt.PenStyle.NoPen)
     painter.setBrush(QColor(colour))

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QFrame, QProgressBar, QScrollArea, QWidget
 
-from workbench.adaptation.methods.table import DEFAULT_METHOD
+from workbench.adaptation.methods.table import DEFAULT_METHOD, METHODS
 from workbench.core.words import counted
-from workbench.gui.jobs import BackgroundJob
+from workbench.events.findings import Finding
+from workbench.gui.jobs import BackgroundJob, as_sentence
 from workbench.gui.keys import KeyMap
-from workbench.gui.state.changes import ChangeKind
+from workbench.gui.state.learning import Curves
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.views.parts import (
     STRETCH,
@@ -24,13 +26,15 @@ from workbench.gui.views.parts import (
     column,
     framed,
     label,
+    literal,
     row,
+    set_role,
     shrinkable,
 )
 from workbench.gui.views.results import Results
 from workbench.project.marks import Kind, Origin
 
-_MODES = (DEFAULT_METHOD, "incremental", "milboost")  # the other methods are one level down
+_MODES = (DEFAULT_METHOD, "scene", "incremental", "milboost")  # the other methods are one level down
 
 
 def _step(number: int, title: str, beside: list[Part], *parts: Part) -> QFrame:
@@ -42,31 +46,47 @@ def _step(number: int, title: str, beside: list[Part], *parts: Part) -> QFrame:
     return framed(layout, "card")
 
 
+def _gain(curves: Curves) -> str:
+    return "AP " + " → ".join(f"{curve.ap:.3f}" for curve in (curves.before, curves.after) if curve)
+
+
 class JobProgress(QWidget):
-    """A job's progress and its Cancel button, shown while it is busy."""
+    """A job's progress and its buttons, shown while it is busy."""
 
     def __init__(self, job: BackgroundJob, cancel: Callable[[], object]) -> None:
         super().__init__()
         self._job, self.status = job, label("", "small")
         self.bar = QProgressBar(textVisible=False, maximum=1000)
-        self.cancel = button("Cancel", cancel)
-        self.setLayout(row(column(STRETCH, shrinkable(self.status), self.bar, STRETCH, gap=3), self.cancel))
+        self.stop, self.cancel = button("Stop", job.stop, "primary"), button("Cancel", cancel)
+        self.stop.setToolTip("Ends the learning now, and keeps the best detector so far.")
+        self.cancel.setToolTip("Ends it now, and keeps nothing.")
+        state = column(STRETCH, shrinkable(self.status), self.bar, STRETCH, gap=3)
+        layout = row(state, self.stop, self.cancel)
+        layout.setStretch(0, 1)
+        self.setLayout(layout)
         job.changed.connect(self._follow)
+        self.stop.hide()
         self.hide()
 
     def _follow(self) -> None:
         self.setVisible(self._job.busy)
+        self.stop.setEnabled(not self._job.stopping)
         self.status.setText(self._job.status())
         self.bar.setValue(round(1000 * self._job.share))
 
 
 class Panel(QWidget):
+    """The four steps (mode, label, adapt, result), and the export button."""
+
     changes_wanted = Signal()
 
     def __init__(self, workspace: Workspace, keys: KeyMap) -> None:
         super().__init__()
         self._workspace, self._learning, self._keys = workspace, workspace.learning, keys
-        self.mode, self._summary = chooser(name="Mode"), label("", "small", wrap=True)
+        self.mode, self.summary = chooser(name="Mode"), label("", "small", wrap=True)
+        self._modes: list[tuple[str, str | None]] = []
+        self.teach = button("Classes", keys["classes"].trigger, "link")
+        self.teach.setToolTip("Pick what to look for, or teach a new kind of object.")
         self.source = button("", keys["detector"].trigger, "link")
         self.counts = label("", "small", wrap=True)
         self.ask = button("Ask me", keys["question"].trigger, glyph="help-circle-outline")
@@ -80,7 +100,7 @@ class Panel(QWidget):
             JobProgress(self._learning.job, self._learning.cancel),
             label("", "small", wrap=True),
         )
-        self.gain, self.results = label("", "heading"), Results(workspace)
+        self.gain, self.results = label("", "heading"), Results(workspace, keys)
         self.changes = button("", self.changes_wanted.emit, "link")
         self.export = button(
             "Export the detector…", keys["export_detector"].trigger, "primary", "export-variant"
@@ -91,8 +111,8 @@ class Panel(QWidget):
             button("Runs", keys["runs"].trigger, "link"),
         )
         steps = column(
-            _step(1, "Mode", [STRETCH, settings], self.mode, self._summary, shrinkable(self.source)),
-            _step(2, "Label", [STRETCH], self.counts, row(self.ask, self.check)),
+            _step(1, "Mode", [STRETCH, settings], self.mode, self.summary, shrinkable(self.source)),
+            _step(2, "Label", [STRETCH, self.teach], self.counts, row(self.ask, self.check)),
             _step(3, "Adapt", [STRETCH, self.automatic], self.adapt, self.meter, self.message),
             _step(4, "Result", [4, self.gain, STRETCH, runs], self.results, shrinkable(self.changes)),
         )
@@ -105,10 +125,11 @@ class Panel(QWidget):
         self.setMinimumWidth(46 * self.fontMetrics().averageCharWidth())
         self.mode.activated.connect(self._mode_chosen)
         self.automatic.clicked.connect(self._learning.set_automatic)
-        for signal in (self._learning.changed, workspace.detections.replaced):
+        for signal in (self._learning.changed, workspace.detections.replaced, workspace.classes.changed):
             signal.connect(self._show_learning)
         self._learning.job.changed.connect(self._show_busy)
         workspace.labelling.changed.connect(self._show_counts)
+        workspace.classes.changed.connect(self._show_counts)
         workspace.changes.changed.connect(self._show_changes)
         self._show_learning()
         self._show_counts()
@@ -124,23 +145,29 @@ class Panel(QWidget):
             self._show_learning()
 
     def _show_learning(self) -> None:
-        learning, method = self._learning, self._learning.method
-        modes = {each.name: each for each in learning.methods}
-        names = [name for name in dict.fromkeys((*_MODES, method.name)) if name in modes]
-        if names != [self.mode.itemData(index) for index in range(self.mode.count() - 1)]:
+        learning, method, classes = self._learning, self._learning.method, self._workspace.classes
+        names = [name for name in dict.fromkeys((*_MODES, method.name)) if name in METHODS]
+        modes = [(name, learning.problem_with(METHODS[name])) for name in names]
+        if modes != self._modes:
+            self._modes = modes
             self.mode.clear()
-            for name in names:
-                self.mode.addItem(modes[name].title, name)
+            for name, problem in modes:
+                self.mode.addItem(METHODS[name].title + "  (does not fit)" * bool(problem), name)
             self.mode.addItem("More methods…")
         self.mode.setCurrentIndex(self.mode.findData(method.name))
         self.automatic.setChecked(learning.automatic)
         self._keys["automatic"].setChecked(learning.automatic)
-        self._summary.setText(method.summary)
-        self.source.setText(self._source_text().replace("&", "&&"))
+        problem = learning.problem_with(method)
+        self.summary.setText(as_sentence(problem) if problem else method.summary)
+        set_role(self.summary, "caution" if problem else "small")
+        self.adapt.setEnabled(not problem)
+        self.meter.stop.setVisible(method.resumable)
+        self.source.setText(literal(self._source_text()))
         self.message.setText(learning.message)
         self.message.setVisible(bool(learning.message))
-        scores = [f"{curve.ap:.3f}" for curve in (learning.curves.before, learning.curves.after) if curve]
-        self.gain.setText(f"AP {' → '.join(scores)}" if learning.curves.drawable else "")
+        curves = self._workspace.curves
+        self.gain.setText(_gain(curves) if curves.drawable else "")
+        self.gain.setToolTip(f"All classes: {_gain(learning.curves)}" if classes.several else "")
         self._show_changes()
 
     def _source_text(self) -> str:
@@ -155,7 +182,9 @@ class Panel(QWidget):
 
     def _show_counts(self) -> None:
         marks = self._workspace.labelling.marks
-        kinds, origins = (values[~marks.is_spread] for values in (marks.kind, marks.origin))
+        classes = self._workspace.classes
+        counted_rows = ~marks.is_spread & (marks.boxes.class_id == classes.current)
+        kinds, origins = (values[counted_rows] for values in (marks.kind, marks.origin))
         by_kind = np.bincount(kinds, minlength=len(Kind)).tolist()
         drawn = int(np.count_nonzero((kinds == int(Kind.OBJECT)) & (origins == int(Origin.DRAWN))))
         parts = (
@@ -167,17 +196,16 @@ class Panel(QWidget):
             (by_kind[Kind.COMPLETE], "full frame", ""),
         )
         said = " · ".join(counted(*part) for part in parts if part[0])
-        self.counts.setText(
-            said or "Nothing yet. Click a false alarm in the picture, or let the app ask you."
-        )
+        words = said or "Nothing yet. Correct a box in the picture, or let the app ask you."
+        self.counts.setText(f"{classes.name}: {words}" if classes.several else words)
         waiting = len(marks.pending_checks)
         self.check.setText(f"{waiting} to check" if waiting else "Check frames")
 
     def _show_changes(self) -> None:
-        report = self._workspace.changes.report
+        count = partial(self._workspace.changes.report.count, class_id=self._workspace.classes.current)
         self.changes.setVisible(self._workspace.detections.after is not None)
-        lost, gained, removed = map(report.count, (ChangeKind.LOST, ChangeKind.GAINED, ChangeKind.REMOVED))
+        lost, gained, removed = map(count, (Finding.LOST, Finding.GAINED, Finding.REMOVED))
         known = f"{lost:,} lost · {gained:,} gained · {counted(removed, 'false alarm')} gone"
-        new, gone = report.count(ChangeKind.NEW), report.count(ChangeKind.GONE)
+        new, gone = count(Finding.NEW), count(Finding.GONE)
         unjudged = f"{new:,} new and {gone:,} gone: see what changed"
         self.changes.setText(known if lost or gained or removed else unjudged)

@@ -35,6 +35,7 @@ class ThrottleTimer(QTimer):
         self.timeout.connect(act)
 
     def request(self) -> None:
+        """Acts soon, unless that is due already."""
         if not self.isActive():
             self.start()
 
@@ -48,7 +49,13 @@ def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
     return made
 
 
+def literal(text: str) -> str:
+    """For a button or a menu, which would read an ampersand as the mark of a shortcut."""
+    return text.replace("&", "&&")
+
+
 def set_role(widget: QWidget, role: str) -> None:
+    """Gives a widget another of the style sheet's roles."""
     if widget.property("role") != role:
         widget.setProperty("role", role)
         widget.style().unpolish(widget)
@@ -71,6 +78,7 @@ def button(
 
 
 def tool(action: QAction, with_text: bool = False) -> QToolButton:
+    """A toolbar button for an action."""
     made = QToolButton()
     made.setDefaultAction(action)
     made.setIconSize(QSize(18, 18))
@@ -81,6 +89,7 @@ def tool(action: QAction, with_text: bool = False) -> QToolButton:
 
 
 def chooser(*items: str, name: str, least_letters: int = 6) -> QComboBox:
+    """A drop-down list that does not widen with its entries."""
     made = QComboBox()
     made.addItems(items)
     made.setAccessibleName(name)
@@ -92,14 +101,17 @@ def chooser(*items: str, name: str, least_letters: int = 6) -> QComboBox:
 
 
 def row(*parts: Part, gap: int = 6, margin: int = 0) -> QBoxLayout:
+    """The parts side by side."""
     return _filled(QHBoxLayout(), parts, gap, margin)
 
 
 def column(*parts: Part, gap: int = 6, margin: int = 0) -> QBoxLayout:
+    """The parts one above another."""
     return _filled(QVBoxLayout(), parts, gap, margin)
 
 
 def framed(layout: QLayout, role: str = "") -> QFrame:
+    """A widget that holds the layout, in one of the style sheet's roles."""
     made = QFrame()
     made.setProperty("role", role)
     made.setLayout(layout)

@@ -17,6 +17,8 @@ _Points = tuple[np.ndarray, np.ndarray]
 
 
 class Line(NamedTuple):
+    """One named line of a plot."""
+
     name: str
     x: np.ndarray
     y: np.ndarray
@@ -47,6 +49,7 @@ class Plot(pg.PlotWidget):
         return QSize(200, 120)
 
     def draw(self, lines: Sequence[Line], x_name: str, y_name: str) -> None:
+        """Shows these lines in place of the last ones."""
         layout = (x_name, y_name, colours(), [(line.name, line.colour, line.style) for line in lines])
         if layout != self._layout:  # building items costs ten times what new data does
             self._layout = layout
@@ -87,6 +90,7 @@ class Plot(pg.PlotWidget):
         self.span(side, ticks.tolist(), [f"{tick:.0%}" for tick in ticks])
 
     def dots(self, size: int) -> pg.ScatterPlotItem:
+        """Adds an empty set of dots above the lines."""
         made = pg.ScatterPlotItem(size=size, pxMode=True, antialias=True)
         made.setZValue(5)
         self.addItem(made)
@@ -94,6 +98,7 @@ class Plot(pg.PlotWidget):
 
 
 def before_line(x: np.ndarray, y: np.ndarray) -> Line:
+    """The dashed line of the detector before adaptation."""
     return Line("Before", x, y, colours().muted, Qt.PenStyle.DashLine)
 
 
@@ -114,6 +119,7 @@ class PrecisionPlot(Plot):
         self.setAccessibleName("Precision and recall. Drag the point to set the threshold.")
 
     def show_curves(self, before: Curve | None, after: Curve | None) -> None:
+        """Draws both curves. The newer one can be picked from."""
         self._curve = after or before
         lines = _pair(before, after, lambda curve: (curve.recall, curve.precision))
         self.show_lines(lines, [curve for curve in (before, after) if curve])
@@ -127,6 +133,7 @@ class PrecisionPlot(Plot):
         self.span_shares("left", min((_knee(curve) - 0.1 for curve in curves), default=0))
 
     def show_threshold(self, threshold: float) -> None:
+        """Puts the dot at that threshold's point, and widens the axes if it is outside."""
         if not self._curve:
             self._point.clear()
             return
@@ -173,10 +180,14 @@ def _knee(curve: Curve) -> float:
 
 
 class MissRatePlot(Plot):
+    """Miss rate against false alarms per frame, on logarithmic axes."""
+
     def __init__(self) -> None:
         super().__init__((-4, 2))
 
     def show_curves(self, before: Curve | None, after: Curve | None) -> None:
+        """Draws both curves."""
+
         def points(curve: Curve) -> _Points:
             return np.log10(curve.false_alarms_per_frame.clip(1e-3)), np.log10(curve.miss_rate.clip(1e-2))
 
@@ -189,11 +200,14 @@ class MissRatePlot(Plot):
 
 
 class ClicksPlot(Plot):
+    """Each run's AP against the number of edits before it."""
+
     def __init__(self) -> None:
         super().__init__((-4, -4))
         self._runs = self.dots(7)
 
     def show_runs(self, clicks: np.ndarray, before: np.ndarray, after: np.ndarray) -> None:
+        """Draws one point for each run."""
         lines = [before_line(clicks, before), Line("After", clicks, after, colours().accent)]
         self.draw(lines if len(clicks) else [], "Clicks", "AP")
         self._runs.setData(clicks, after, brush=colours().accent, pen=None)

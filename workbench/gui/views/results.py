@@ -7,7 +7,9 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QGridLayout, QStackedLayout, QTabBar, QWidget
 
 from workbench.core.words import threshold_words
+from workbench.gui.keys import KeyMap
 from workbench.gui.state.workspace import Workspace
+from workbench.gui.views.bars import ClassChooser
 from workbench.gui.views.parts import STRETCH, button, column, label, row, set_role
 from workbench.gui.views.plots import ClicksPlot, MissRatePlot, Plot, PrecisionPlot
 
@@ -18,13 +20,16 @@ _PLOTS = {"Precision": PrecisionPlot, "Miss rate": MissRatePlot, "Clicks": Click
 
 
 class Results(QWidget):
-    def __init__(self, workspace: Workspace) -> None:
+    """The current class's curves, and its figures at the operating point."""
+
+    def __init__(self, workspace: Workspace, keys: KeyMap) -> None:
         super().__init__()
         self._workspace, self._learning, self._detections = (
             workspace,
             workspace.learning,
             workspace.detections,
         )
+        self.classes = ClassChooser(workspace.classes, keys)
         self.tabs = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
         for name in _PLOTS:
             self.tabs.addTab(name)
@@ -43,13 +48,17 @@ class Results(QWidget):
             grid.addWidget(figure, 0, place)
             grid.addWidget(label(name, "small"), 1, place)
         self.figures["False / hour"].setToolTip("False tracklets an hour. It takes check frames to tell.")
-        self.reset = button("Reset threshold", lambda: self._detections.set_threshold(None), "link")
+        self.reset = button("Reset threshold", lambda: self._workspace.set_threshold(None), "link")
         self.evidence = label("", "small", wrap=True)
-        layout = column(row(self.tabs, STRETCH, self.reset), self._pages, grid, self.evidence, gap=4)
-        layout.setStretch(1, 1)
+        layout = column(
+            self.classes, row(self.tabs, STRETCH, self.reset), self._pages, grid, self.evidence, gap=4
+        )
+        layout.setStretch(2, 1)
         self.setLayout(layout)
+        self.classes.setVisible(workspace.classes.several)
         self.tabs.currentChanged.connect(self._draw)
         self._learning.changed.connect(self._draw)
+        workspace.classes.changed.connect(self._draw)
         self._detections.threshold_changed.connect(self._show_point)
         workspace.changes.changed.connect(self._show_point)
         self._draw()
@@ -62,7 +71,7 @@ class Results(QWidget):
             made = self._plots[kind] = kind()
             self._pages.addWidget(made)
             if isinstance(made, PrecisionPlot):
-                made.picked.connect(self._detections.set_threshold)
+                made.picked.connect(self._workspace.set_threshold)
         return self._plots[kind]
 
     def changeEvent(self, event: QEvent) -> None:
@@ -70,15 +79,12 @@ class Results(QWidget):
             self._draw()
 
     def _draw(self) -> None:
-        curves = self._learning.curves
+        curves, name = self._workspace.curves, self._workspace.classes.name
         page = self.plot if curves.drawable else self._empty
         self._pages.setCurrentWidget(page)
         if isinstance(page, ClicksPlot):
-            scored = [
-                (run.clicks, run.before.ap, run.after.ap)
-                for run in self._learning.runs
-                if run.before and run.after
-            ]
+            pairs = ((run.clicks, run.by_class.get(name)) for run in self._learning.runs)
+            scored = [(clicks, pair[0].ap, pair[1].ap) for clicks, pair in pairs if pair]
             page.show_runs(*np.array(sorted(scored, key=lambda run: run[0])).reshape(-1, 3).T)
         elif isinstance(page, PrecisionPlot | MissRatePlot):
             page.show_curves(curves.before, curves.after)
@@ -91,9 +97,10 @@ class Results(QWidget):
         self._show_point()
 
     def _show_point(self) -> None:
-        curves, threshold = self._learning.curves, self._detections.threshold
+        curves, threshold = self._workspace.curves, self._workspace.threshold
         curve = curves.in_use if curves.drawable else None
-        point, per_hour = curve and curve.at(threshold), self._workspace.changes.report.per_hour
+        point, classes = curve and curve.at(threshold), self._workspace.classes
+        per_hour = self._workspace.changes.report.findings.per_hour_by_class.get(classes.current)
         if isinstance(page := self._pages.currentWidget(), PrecisionPlot):
             page.show_threshold(threshold)
         self.figures["Precision"].setText(f"{point.precision:.0%}" if point else _UNKNOWN)
@@ -102,4 +109,4 @@ class Results(QWidget):
             _UNKNOWN if per_hour is None else f"≈ {float(f'{per_hour:.2g}'):,.0f}"
         )
         self.figures["Threshold"].setText(threshold_words(threshold))
-        self.reset.setVisible(self._detections.chosen_threshold is not None)
+        self.reset.setVisible(classes.name in self._detections.chosen_thresholds)

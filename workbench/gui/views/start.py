@@ -20,6 +20,8 @@ _STEPS = (
 
 
 class StartPage(QWidget):
+    """What the window shows while no project is open."""
+
     chosen = Signal(Path)
 
     def __init__(self, keys: KeyMap) -> None:
@@ -33,12 +35,19 @@ class StartPage(QWidget):
         )
         self.open = button(" Open footage…", keys["open"].trigger, "primary", "folder-open-outline")
         self.sample = button(" Try the sample", keys["open_sample"].trigger, glyph="play-circle-outline")
-        for each in (self.open, self.sample):
+        self.folder = button(" Open a folder…", keys["open_folder"].trigger, glyph="folder-multiple-outline")
+        self.folder.setToolTip("A camera's recordings, which open as one timeline, or its pictures.")
+        for each in (self.open, self.folder, self.sample):
             each.setMinimumSize(170, 38)
         self.hint = label("", "muted")
         self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         drop = framed(
-            column(row(STRETCH, self.open, self.sample, STRETCH, gap=10), self.hint, gap=14, margin=34),
+            column(
+                row(STRETCH, self.open, self.folder, self.sample, STRETCH, gap=10),
+                self.hint,
+                gap=14,
+                margin=34,
+            ),
             "drop",
         )
         steps = row(gap=10)
@@ -64,9 +73,8 @@ class StartPage(QWidget):
         self.set_opening(None)
 
     def set_opening(self, name: str | None) -> None:
-        self.hint.setText(
-            f"Opening {name}…" if name else "or drop a video, a folder of images or a project here"
-        )
+        """Says what is being opened, or with None how to open something."""
+        self.hint.setText(f"Opening {name}…" if name else "or drop a video, a folder or a project here")
 
     def set_recent(self, projects: Mapping[Path, Path]) -> None:
         """Each project with its footage."""

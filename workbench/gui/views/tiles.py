@@ -23,11 +23,11 @@ from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate
 
 from workbench.core.boxes import Boxes
 from workbench.gui.state.shapes import BoxStyle
-from workbench.gui.state.tracks import TrackIndex
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.theme import colours, faded
 from workbench.gui.views.painting import STROKES, draw_badge, fill_round, small_font
 from workbench.gui.views.parts import ThrottleTimer, claim_keys
+from workbench.jobs.track_index import TrackIndex
 
 _CAPTION = 16
 _NOTCH = 120  # of a mouse wheel, in Qt's units
@@ -38,14 +38,20 @@ _ANIMATION_SECONDS = 4
 
 
 class Tiles(Protocol):
+    """What a `TileGrid` shows, by row."""
+
     @property
-    def boxes(self) -> Boxes: ...
+    def boxes(self) -> Boxes:
+        """The box that each tile shows."""
 
-    def animation(self, row: int) -> Boxes: ...
+    def animation(self, row: int) -> Boxes:
+        """The boxes that it plays through under the pointer."""
 
-    def caption(self, row: int) -> str: ...
+    def caption(self, row: int) -> str:
+        """The words under it."""
 
-    def badge(self, row: int) -> tuple[BoxStyle, str] | None: ...
+    def badge(self, row: int) -> tuple[BoxStyle, str] | None:
+        """The style and text of the badge in its corner, if it has one."""
 
 
 def animation_around(box: Boxes, path: Boxes, fps: float) -> Boxes:
@@ -55,6 +61,8 @@ def animation_around(box: Boxes, path: Boxes, fps: float) -> Boxes:
 
 
 class TileGrid(QListView):
+    """A list view of `Tiles`, whose selection is the window's."""
+
     picked = Signal()  # the user changed the selection
     released = Signal()  # no longer `held`
 
@@ -120,6 +128,7 @@ class TileGrid(QListView):
             self._workspace.review.select()
 
     def set_tiles(self, tiles: Tiles | None) -> None:
+        """Shows these tiles, with none selected."""
         self.tiles = tiles
         self.unselect()
         self._hover(-1)
@@ -131,11 +140,13 @@ class TileGrid(QListView):
         self.viewport().update()
 
     def unselect(self) -> None:
+        """Clears its own selection, and leaves the window's."""
         self._quiet = True
         self.clearSelection()
         self._quiet = False
 
     def selected_rows(self) -> list[int]:
+        """The selected tiles, in order."""
         selection = self.selectionModel().selection()
         spans = map(selection.at, range(selection.count()))
         return sorted({row for span in spans for row in range(span.top(), span.bottom() + 1)})
@@ -217,6 +228,7 @@ class TileGrid(QListView):
         self.viewport().update(self.visualRect(self._rows.index(row)))
 
     def draw_tile(self, painter: QPainter, cell: QRect, row: int, selected: bool) -> None:
+        """Paints one tile, and notes its thumbnail as wanted if that is missing."""
         assert self.tiles
         playing = (
             row == self._hovered
@@ -226,14 +238,24 @@ class TileGrid(QListView):
         image = playing or self._thumbnails.get(self.tiles.boxes, row)
         if not image:
             self._wanted.append(row)
-        decoration = (self.tiles.caption(row), self.tiles.badge(row), selected)
+        decoration = (
+            self.tiles.caption(row),
+            self.tiles.badge(row),
+            selected,
+            int(self.tiles.boxes.class_id[row]),
+        )
         key = (image and image.cacheKey(), *decoration)
         if key not in self._drawn:
             self._drawn[key] = self._tile(image, *decoration)
         painter.drawPixmap(cell.topLeft(), self._drawn[key])
 
     def _tile(
-        self, image: QImage | None, caption: str, badge: tuple[BoxStyle, str] | None, selected: bool
+        self,
+        image: QImage | None,
+        caption: str,
+        badge: tuple[BoxStyle, str] | None,
+        selected: bool,
+        class_id: int,
     ) -> QPixmap:
         cell, tile = QRect(QPoint(), self.gridSize()), QPixmap(self.gridSize() * self.devicePixelRatioF())
         tile.setDevicePixelRatio(self.devicePixelRatioF())
@@ -255,7 +277,12 @@ class TileGrid(QListView):
                     painter.setPen(QPen(STROKES[badge[0]].colour, 2))
                     painter.setBrush(Qt.BrushStyle.NoBrush)
                     painter.drawRect(face.adjusted(1, 1, -1, -1))
-                draw_badge(painter, face.left(), face.top(), *badge)
+                draw_badge(painter, face.left(), face.top(), *badge, class_id)
+            if (classes := self._workspace.classes).several:
+                name = painter.fontMetrics().elidedText(
+                    classes.names[class_id], Qt.TextElideMode.ElideRight, face.width() - 6
+                )
+                draw_badge(painter, face.left(), face.bottom() - 13, BoxStyle.DETECTION, name, class_id)
             painter.setPen(QColor(colours().on_accent if selected else colours().muted))
             below = QRect(0, face.bottom(), cell.width(), _CAPTION)
             painter.drawText(below, Qt.AlignmentFlag.AlignCenter, caption)

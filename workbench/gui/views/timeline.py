@@ -22,11 +22,11 @@ from PySide6.QtWidgets import QWidget
 from workbench.core.boxes import NONE, Boxes
 from workbench.core.words import clock
 from workbench.gui import theme
-from workbench.gui.state.overview import MOST_LANES, TrackletSummary
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.theme import colours, faded
 from workbench.gui.views.painting import fill_round, small_font
 from workbench.gui.views.parts import ThrottleTimer
+from workbench.jobs.overview import MOST_LANES, TrackletSummary
 from workbench.project.marks import Kind
 
 _PAD = 10
@@ -36,6 +36,8 @@ _ACTIVITY = 14
 _LANES_TOP = _RULER + _MARKS + _ACTIVITY + 3
 _LEAST_SPAN = 20  # frames
 _MOST_LOOKED_UP = 500  # selected boxes, while the timeline is behind the tracker
+_RULER_SAMPLES = 2000  # frames whose times place the ticks
+_TICK_GAP = 70  # pixels
 _TICK_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600)
 # By verdict: the colour, and the share of its lane that the bar fills.
 _BARS = {
@@ -47,6 +49,8 @@ _BARS = {
 
 
 class Timeline(QWidget):
+    """The footage from left to right. It can be scrubbed, zoomed and panned."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace, self._player = workspace, workspace.player
@@ -70,6 +74,7 @@ class Timeline(QWidget):
 
     @property
     def span(self) -> float:
+        """How many frames are in view."""
         return self._player.frame_count / self._zoom
 
     def x_of(self, frames: np.ndarray | float) -> np.ndarray:
@@ -77,9 +82,11 @@ class Timeline(QWidget):
         return _PAD + (np.asarray(frames) - self._start) * (self.width() - 2 * _PAD) / self.span
 
     def frame_at(self, x: Any) -> Any:
+        """The frame at each x, with a fraction."""
         return self._start + (x - _PAD) * self.span / (self.width() - 2 * _PAD)
 
     def zoom(self, factor: float, x: float | None = None) -> None:
+        """Zooms about an x, by default the playhead's."""
         x = float(self.x_of(self._player.frame)) if x is None else x
         held = self.frame_at(x)
         self._zoom = max(min(self._zoom * factor, self._player.frame_count / _LEAST_SPAN), 1.0)
@@ -168,19 +175,25 @@ class Timeline(QWidget):
         return backdrop
 
     def _draw_ruler(self, painter: QPainter) -> None:
-        fps = self._player.fps
-        least = 70 * self.span / fps / max(self.width(), 1)
+        frames = np.linspace(self._start, self._start + self.span, _RULER_SAMPLES)
+        whole = np.unique(np.append(frames.astype(int), int(frames[-1]) + 1))
+        times = self._player.times.at(whole)
+        first, last = np.interp(frames[[0, -1]], whole, times)
+        least = _TICK_GAP * (last - first) / max(self.width(), 1)
         step = next((step for step in _TICK_SECONDS if step >= least), int(least) + 1)
         painter.setFont(small_font(self.font(), 0.8))
-        for second in range(
-            int(self._start / fps / step) * step, int((self._start + self.span) / fps) + 1, step
+        seconds, free_from = np.arange(np.ceil(first / step) * step, last, step), -np.inf
+        for second, x in zip(
+            seconds.tolist(), self.x_of(np.interp(seconds, times, whole)).tolist(), strict=True
         ):
-            x = float(self.x_of(1 + second * fps))
-            painter.fillRect(QRectF(x, 5, 1, _RULER - 7), QColor(colours().line))
-            painter.setPen(QColor(colours().muted))
-            painter.drawText(QPointF(x + 6, _RULER - 4), clock(second))
-        for cut in self._workspace.video.cuts:
-            painter.fillRect(QRectF(float(self.x_of(cut)) - 1, 0, 2, self.height()), QColor(colours().muted))
+            if x >= free_from:  # the ticks of a pause all fall on one frame
+                free_from = x + 0.7 * _TICK_GAP
+                painter.fillRect(QRectF(x, 5, 1, _RULER - 7), QColor(colours().line))
+                painter.setPen(QColor(colours().muted))
+                painter.drawText(QPointF(x + 6, _RULER - 4), clock(second))
+        painter.setPen(QPen(faded(colours().muted, 0.7), 1))
+        cuts = self._columns(np.array(self._workspace.video.cuts) - 0.5)
+        painter.drawLines([QLineF(x, _RULER, x, self.height()) for x in cuts])
 
     def _draw_searched(self, painter: QPainter) -> None:
         """Footage that detection has not reached is hatched."""
