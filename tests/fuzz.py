@@ -110,7 +110,7 @@ def label_files(root):
         table.write_labels(root / name, samples.LABELS, footage=samples.FOOTAGE)
     table.write_detections(root / "b.json", samples.LABELS.objects)
     files += (root / name for name in ("b.txt", "e.xml", "a.json", "b.json"))
-    inner = ("yolo/labels/000006.txt", "yolo/data.yaml", "voc/Annotations/000003.xml")
+    inner = ("yolo/labels/frame_000005.txt", "yolo/data.yaml", "voc/Annotations/frame_000002.xml")
     return [(file, file) for file in files] + [(root / name, root / Path(name).parts[0]) for name in inner]
 
 

@@ -47,7 +47,7 @@ def test_pycocotools_reads_what_is_written(tmp_path):
     write_detections(tmp_path / "found.json", LABELS.objects.with_columns(score=0.5))
     truth = COCO(tmp_path / "truth.json")
     assert {key: len(truth.imgToAnns[key]) for key in truth.imgs} == {2: 1, 3: 2, 5: 0, 6: 2}
-    assert truth.imgs[5] == {"id": 5, "file_name": "000005.jpg", "width": 200, "height": 100}
+    assert truth.imgs[5] == {"id": 5, "file_name": "frame_000004.jpg", "width": 200, "height": 100}
     found = truth.loadRes(str(tmp_path / "found.json")).imgToAnns[2][0]
     assert (found["bbox"], found["score"], truth.cats[found["category_id"]]["name"]) == (
         [10.5, 20, 30, 60],
@@ -64,7 +64,15 @@ def test_pycocotools_reads_what_is_written(tmp_path):
         ({1: "cam2_0040_v3.jpg", 2: "cam2_0100_v3.jpg"}, FOOTAGE, [40, 100]),
         ({0: "x.jpg", 1: "y.jpg"}, None, [1, 2]),
         ({1: "frame_000005.PNG", 2: "frame_000010.PNG"}, None, [6, 11]),
-        ({"b": "b10.jpg", "a": "b9.jpg"}, None, [2, 1]),
+        ({"b": "b10.jpg", "a": "a9.jpg"}, None, [2, 1]),
+        ({1: "y.jpg", 2: "x.jpg"}, None, [2, 1]),
+        ({901: "gate_30.jpg", 17: "gate_10.jpg"}, None, [30, 10]),
+        ({0: "34173cb3-gate_30.jpg", 1: "12345678-gate_10.jpg"}, FOOTAGE, [30, 10]),
+        ({0: "34173cb3__gate_30.jpg", 1: "d3d94468__gate_10.jpg"}, None, [30, 10]),
+        ({0: f"gate_30_jpg.rf.{'a1' * 16}.jpg", 1: f"gate_10_png.rf.{'7f' * 16}.jpg"}, FOOTAGE, [30, 10]),
+        ({0: "gate_30-0c9e1f3a.jpg", 1: "gate_10-b7d20e55.jpg"}, FOOTAGE, [30, 10]),
+        ({0: "images/34173cb3-c.jpg", 1: "images/d3d94468-a.jpg"}, "abc", [3, 1]),
+        ({0: "20240101-30.jpg", 1: "20240101-10.jpg"}, FOOTAGE, [30, 10]),
         ({7: "C:\\shots\\c.jpg", 8: "a.jpg"}, "abc", [3, 1]),
     ],
 )

@@ -20,6 +20,8 @@ def each_line(change, text=MOT):
 SAVED_AGAIN = {
     "windows": MOT.replace("\n", "\r\n").encode("utf-8-sig"),
     "utf-16": MOT.replace(",", "\t").encode("utf-16"),
+    "utf-16 without its mark": MOT.encode("utf-16-le"),
+    "a title in a code page": ("Камера 2\n" + MOT).encode("cp1251"),
     "old mac": MOT.replace("\n", "\r"),
     "spaces": MOT.replace(",", "  "),
     "spaces after commas": MOT.replace(",", ", "),
@@ -70,6 +72,7 @@ def test_a_file_saved_again_reads_like_a_clean_one(tmp_path, content):
         (MOT.replace(".", ","), "line 2 has 13 columns"),
         ("1,7,10,5,20,5,30,5,60,5,0,9", "are commas also its decimal mark"),
         ("1;7;1,100;20;30;60;1", "decimals or thousands"),
+        ("120,000;7;10;20;30;60;1", "decimals or thousands"),
         ("id,when,x,y,w,h\n7,1,0,0,5,9", "names no column for the frame"),
         ("0 0.5 0.5 0.1 0.2", "has 5 numbers"),
         ("Dear all,\nplease find the boxes attached", "line 1 is not a box"),

@@ -14,7 +14,7 @@ from workbench.formats import text
 from workbench.formats.table import (
     FORMATS,
     convert,
-    identify,
+    read,
     read_detections,
     read_truth,
     write_detections,
@@ -60,7 +60,7 @@ def test_a_round_trip_loses_nothing(tmp_path, name, seed):
 def test_a_conversion_keeps_everything_or_says_what_it_lost(tmp_path, first, second):
     notes = write_labels(place(tmp_path, first), LABELS, footage=FOOTAGE)
     said = " ".join(notes + convert(place(tmp_path, first), place(tmp_path, second), footage=FOOTAGE))
-    assert identify(place(tmp_path, second))[0].name == second
+    assert read(place(tmp_path, second), footage=FOOTAGE).format_name == second
     again = read_truth(place(tmp_path, second), footage=FOOTAGE)
     assert rows(again.objects.with_columns(track=0)) == rows(LABELS.objects.with_columns(track=0))
     assert (rows(again.objects) != rows(LABELS.objects)) == ("cannot hold tracks" in said)

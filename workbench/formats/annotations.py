@@ -34,6 +34,7 @@ class Picture(NamedTuple):
     size: tuple[int, int] | None = None
     id: int | str | None = None  # COCO's
     path: Path | None = None  # where the reader found it
+    validation: bool = False  # the data set keeps it apart from training
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,13 @@ class Footage:
     size: tuple[int, int]
     files: Sequence[Path] = ()  # if it is a folder of pictures
     frame_size: Callable[[int], tuple[int, int]] | None = None  # where frames may differ from `size`
+    fps: float | None = None
+    frame_count: Callable[[], int] | None = None  # may have to read the whole video
 
     @classmethod
     def of(cls, video: Any) -> Self:
         """From a `Video`."""
-        return cls(video.size, video.image_files, video.frame_size)
+        return cls(video.size, video.image_files, video.frame_size, video.fps, lambda: video.frame_count)
 
     def picture(self, frame: int) -> Picture:
         """The name and size of a frame."""
@@ -67,6 +70,16 @@ class ReadOptions:
     first_frame: int | None = None  # the number that the file gives the first frame; None: as it looks
     wanted: tuple[str, ...] = ()  # the classes that will be picked
     truth: Annotations | None = None  # what these detections are for: it knows their pictures and classes
+    names_are_frames: bool = False  # the number in a picture's name is its frame, as if with a video
+    archive: Path | None = None  # the folder that a zip archive was unpacked to, which no path may leave
+
+    def size_of(self, frame: int) -> tuple[int, int] | None:
+        """A frame's size, if the footage or the truth tells it."""
+        if self.footage:
+            return self.footage.picture(frame).size
+        pictures = self.truth.pictures if self.truth else {}
+        known = pictures.get(frame) or next(iter(pictures.values()), None)
+        return known.size if known else None
 
 
 @dataclass(frozen=True)
@@ -81,6 +94,7 @@ class Annotations:
     scored: bool = False  # detections, not labels
     pictures: Mapping[int, Picture] = field(default_factory=dict)  # by frame
     naming: Naming = "list"
+    format_name: str = ""  # of the file that it was read from
 
     def __getitem__(self, rows: np.ndarray) -> Annotations:
         return replace(
@@ -133,7 +147,7 @@ def build(
     naming: Naming = "list",
 ) -> Annotations:
     """Checks what a reader found. Boxes over the picture's edge stay as they are; those of no area go."""
-    corners = np.asarray(xywh, float).reshape(-1, 4)
+    corners = np.array(xywh, float).reshape(-1, 4)
     count = len(corners)
     if count > MAX_BOXES:
         raise BadLabels(f"is over the limit of {MAX_BOXES:,} boxes")
@@ -146,6 +160,9 @@ def build(
     _check("score", scores, -1e38, 1e38)
     _check("track id", tracks, -(2**31), 2**31 - 1, whole=True)
     _check("class", class_keys, ANY_CLASS, 2**31 - 1, whole=True)
+    # A box that was dragged up or to the left has a negative side. Two of -1 stand for no box.
+    backwards = np.minimum(corners[:, 2:], 0) * (corners[:, 2:] != -1).any(axis=1, keepdims=True)
+    corners += np.hstack([backwards, -2 * backwards])
     found = Annotations(
         Boxes.of(corners, frames, scores, np.maximum(tracks, NONE)),
         np.full(count, ignored, bool),
@@ -175,7 +192,8 @@ def _check(name: str, values: np.ndarray, low: float, high: float, whole: bool =
 
 
 def frame_name(frame: int) -> str:
-    return f"{frame:06d}.jpg"
+    """The name of a video's frame as a picture. It is CVAT's, which counts from 0."""
+    return f"frame_{frame - 1:06d}.jpg"
 
 
 def shortest(values: np.ndarray) -> np.ndarray:

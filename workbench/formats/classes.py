@@ -9,7 +9,7 @@ from workbench.core.boxes import NONE
 from workbench.core.words import counted
 from workbench.formats.annotations import ANY_CLASS, Annotations, BadLabels, Notify, ReadOptions
 
-_PERSON_NAMES = {"person", "pedestrian", "people", "persons", "pedestrians", "human"}
+PERSON_NAMES = {"person", "pedestrian", "people", "persons", "pedestrians", "human"}
 
 
 def names_by_place(used: Collection[int], first: int, options: ReadOptions) -> dict[int, str]:
@@ -37,7 +37,7 @@ def _keys_matching(classes: Mapping[int, str], wanted: str) -> list[int]:
     return (
         [key for key, name in names.items() if name == wanted]
         or [key for key in names if str(key) == wanted]
-        or [key for key, name in names.items() if {name, wanted} <= _PERSON_NAMES]
+        or [key for key, name in names.items() if {name, wanted} <= PERSON_NAMES]
     )
 
 
@@ -68,7 +68,7 @@ def _groups(found: Annotations, wanted: Sequence[str], notify: Notify, strict: b
     """The file's keys for each wanted class."""
     used = found.keys_in_use()
     if not wanted:
-        people = [key for key, name in found.classes.items() if name.strip().casefold() in _PERSON_NAMES]
+        people = [key for key, name in found.classes.items() if name.strip().casefold() in PERSON_NAMES]
         if not people and len(used) > 1:
             raise BadLabels(f"has several classes ({_listed(found)}); choose one with --class")
         return [people or used]

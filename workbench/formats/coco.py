@@ -15,33 +15,64 @@ from workbench.formats.annotations import (
     shortest,
 )
 from workbench.formats.classes import names_by_place
+from workbench.formats.folders import naming_file
 from workbench.formats.numbering import frames_of, shift_to_one, stem
+from workbench.formats.numbers import number, whole_number
 from workbench.formats.rows import BoxCollector
-from workbench.formats.text import is_set, number, read_json, whole_number
+from workbench.formats.text import is_set, read_json, records, size_in
 
+_OUR_INFO = {"description": "An image's id is its frame, counted from 1."}
 _COCO_IDS = [key for key in range(1, 91) if key not in (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)]
 
 
-def read(path: Path, options: ReadOptions) -> Annotations:
-    document = read_json(path)
-    is_results = isinstance(document, list)
-    if not is_results and not (isinstance(document, dict) and {"images", "annotations"} & document.keys()):
-        raise BadLabels("is JSON, but not COCO: it has no images, annotations or list of results")
-    parts = {"annotations": document} if is_results else document
-    entries, images = _records(parts, "annotations"), _records(parts, "images")
+def recognises(document: Any) -> bool:
+    """Whether parsed JSON is of this format."""
+    return isinstance(document, list) or (
+        isinstance(document, dict) and bool({"images", "annotations"} & document.keys())
+    )
+
+
+def joined(files: list[Path], folder: Path) -> dict[str, Any]:
+    """The parts of a data set as one, with the pictures' names leading to their part's folder."""
+    images, entries, categories = [], [], {}
+    for file in files:
+        part = file.stem.partition("_")[2] if file.stem.startswith("instances_") else file.parent.name
+        with naming_file(file, folder):
+            if not isinstance(document := read_json(file), dict):
+                raise BadLabels("is not a COCO data set")
+            for image in records(document, "images"):
+                renamed = {"id": f"{part}/{image.get('id')}", "file_name": f"{part}/{image.get('file_name')}"}
+                images.append(image | renamed | {"validation": part.startswith("val")})
+            for entry in records(document, "annotations"):
+                entries.append(entry | {"image_id": f"{part}/{entry.get('image_id')}"})
+            for each in records(document, "categories"):
+                if categories.setdefault(str(each.get("id")), each).get("name") != each.get("name"):
+                    raise BadLabels(f"numbers its categories unlike {files[0].name}; name one file")
+    return {"images": images, "annotations": entries, "categories": list(categories.values())}
+
+
+def read(document: Any, options: ReadOptions) -> Annotations:
+    """A data set, in which every image is labelled in full unless it says otherwise, or a list of results."""
+    parts = {"annotations": document} if isinstance(document, list) else document
+    entries, images = records(parts, "annotations"), records(parts, "images")
     pictures = [_picture(image) for image in images]
     if pictures:
         ids = [picture.id or 0 for picture in pictures]
         if len(set(ids)) < len(ids):
             raise BadLabels("gives two images the same id")
-        frames = frames_of([picture.name for picture in pictures], options, ids)
+        names, is_ours = [picture.name for picture in pictures], parts.get("info") == _OUR_INFO
+        frames = frames_of(names, options, ids, ids_are_frames=is_ours)
     else:
-        ids = list(dict.fromkeys(_id(entry.get("image_id")) for entry in entries))
-        frames = _frames_of_results(ids, options)
+        stated = {_id(entry.get("image_id")): entry.get("frame") for entry in entries}
+        ids = list(stated)
+        is_ours = all(type(frame) is int and frame == image_id for image_id, frame in stated.items())
+        frames = (
+            [whole_number(each, "a frame") for each in ids] if is_ours else _frames_of_results(ids, options)
+        )
     places = {image_id: place for place, image_id in enumerate(ids)}
 
     rows = BoxCollector()
-    for category in _records(parts, "categories"):
+    for category in records(parts, "categories"):
         key = whole_number(category.get("id"), "a category's id")
         rows.classes[key] = str(category.get("name", key))
     rows.naming = "ids"
@@ -80,13 +111,6 @@ def _classes_of_results(entries: list[dict[str, Any]], options: ReadOptions) -> 
     return {first: "person"} if first in used else {}, "assumed"
 
 
-def _records(parts: dict[str, Any], name: str) -> list[dict[str, Any]]:
-    records = parts.get(name) or []
-    if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
-        raise BadLabels(f"is not COCO: its {name} are not a list of objects")
-    return records
-
-
 def _id(value: object) -> int | str:
     if isinstance(value, str) and not (value.isascii() and value.isdigit() and len(value) < 16):
         return value
@@ -94,15 +118,16 @@ def _id(value: object) -> int | str:
 
 
 def _picture(image: dict[str, Any]) -> Picture:
-    image_id, size = _id(image.get("id")), None
-    if image.get("width") and image.get("height"):
-        size = whole_number(image["width"], "a width"), whole_number(image["height"], "a height")
-    return Picture(str(image.get("file_name") or image_id), size, image_id)
+    image_id = _id(image.get("id"))
+    name = str(image.get("file_name") or image_id)
+    return Picture(name, size_in(image), image_id, validation=image.get("validation") is True)
 
 
 def _frames_of_results(ids: list[int | str], options: ReadOptions) -> list[int]:
     pictures = options.truth.pictures if options.truth else {}
     known: dict[object, int] = {stem(picture.name): frame for frame, picture in pictures.items()}
+    # Ultralytics makes an id of a name that is all digits.
+    known |= {_id(name): frame for name, frame in known.items() if not pictures[frame].id}
     known |= {picture.id: frame for frame, picture in pictures.items()}
     if all(image_id in known for image_id in ids):
         return [known[image_id] for image_id in ids]
@@ -151,7 +176,8 @@ def write(path: Path, annotations: Annotations) -> None:
         box = corners[row]
         entry = {"image_id": frame, "category_id": annotations.key_of(row) + shift, "bbox": box}
         if annotations.scored:
-            entry |= {"score": scores[row], "category_name": annotations.classes[annotations.key_of(row)]}
+            name = annotations.classes[annotations.key_of(row)]
+            entry |= {"score": scores[row], "category_name": name, "frame": frame}
         else:
             area = round(box[2] * box[3], 2)
             entry |= {
@@ -164,7 +190,7 @@ def write(path: Path, annotations: Annotations) -> None:
     document: object = entries
     if not annotations.scored:
         document = {
-            "info": {},
+            "info": _OUR_INFO,
             "licenses": [],
             "images": [_image(annotations, frame) for frame in annotations.frames()],
             "annotations": entries,

@@ -1,6 +1,5 @@
 """CVAT's XML 1.1, for video (tracks) and for images. Its frames count from 0."""
 
-import math
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,10 +11,12 @@ from workbench.core.boxes import NONE
 from workbench.core.words import counted
 from workbench.formats.annotations import Annotations, BadLabels, Picture, ReadOptions, frame_name, shortest
 from workbench.formats.numbering import frames_of
-from workbench.formats.rows import BoxCollector
-from workbench.formats.text import add_element, is_set, number, whole_number, write_xml, xml_parts, xml_safe
+from workbench.formats.numbers import number, whole_number
+from workbench.formats.rows import MAX_IMPLIED, BoxCollector
+from workbench.formats.shapes import turned
+from workbench.formats.text import add_element, is_set, size_in, write_xml, xml_parts, xml_safe
 
-MAX_IMPLIED = 2_000_000  # frames in a task, and boxes between keyframes: a small file can ask for any number
+_FRAMES_IN_A_TRACK = 500_000  # a longer one is written in pieces, which the reader takes one at a time
 _CORNERS = ("xtl", "ytl", "xbr", "ybr")
 
 
@@ -24,12 +25,14 @@ class _Task:
     frames: range | None = None
     size: tuple[int, int] | None = None
     reviewed: list[int] | None = None  # our own addition; CVAT takes every frame of a task as labelled
+    dumped: bool = False  # written by CVAT itself
 
 
 def read(path: Path, options: ReadOptions) -> Annotations:
-    rows, task, other_shapes, implied = BoxCollector(), _Task(), 0, 0
+    """Either layout. A frame that was deleted in CVAT has no boxes and is not reviewed."""
+    rows, task, other_shapes = BoxCollector(), _Task(), 0
     pictures: list[Picture] = []
-    has_tracks = False
+    has_tracks = lists_every_frame = False
     for part in xml_parts(path):
         if part.tag == "meta":
             task = _read_meta(part, rows)
@@ -37,13 +40,13 @@ def read(path: Path, options: ReadOptions) -> Annotations:
             other_shapes += sum(shape.tag not in ("box", "tag", "attribute") for shape in part)
         if part.tag == "track":
             has_tracks = True
-            implied += _read_track(part, task, rows, MAX_IMPLIED - implied)
+            lists_every_frame |= part.find("box[@keyframe='0']") is not None
+            _read_track(part, task, rows)
         elif part.tag == "image":
             for box in part.iterfind("box"):
-                _add(rows, len(pictures), _corners(box), box, box.get("label", ""), NONE)
-            size = (whole_number(part.get(side, 0), f"an image's {side}") for side in ("width", "height"))
+                _add(rows, len(pictures), _box(box), box, box.get("label", ""), NONE)
             place = whole_number(part.get("id", len(pictures)), "an image's id")
-            pictures.append(Picture(part.get("name", ""), (next(size), next(size)), place + 1))
+            pictures.append(Picture(part.get("name", ""), size_in(part.attrib), place + 1))
     if other_shapes:
         options.notify(f"left out {counted(other_shapes, 'shape')} other than boxes")
     if pictures:
@@ -52,6 +55,14 @@ def read(path: Path, options: ReadOptions) -> Annotations:
         frames = frames_of([each.name for each in pictures], options, [each.id or 0 for each in pictures])
         return rows.finish(options, frames, dict(zip(frames, pictures, strict=True)), frames)
     complete = task.reviewed if task.reviewed is not None else [frame + 1 for frame in task.frames or ()]
+    # CVAT's exports list a track on every frame, so a gap in one is a frame that was deleted.
+    if lists_every_frame or (task.dumped and 2 * sum(map(len, rows.implied)) < len(rows)):
+        deleted = rows.drop_implied()
+        complete = [frame for frame in complete if frame not in deleted]
+        if deleted:
+            options.notify(
+                f"skips {counted(len(deleted), 'frame')}, taken as deleted in CVAT and not reviewed"
+            )
     found = rows.finish(options, complete)
     if task.frames is None and task.reviewed is None:
         found = replace(found, complete=frozenset(found.frames()))
@@ -73,14 +84,14 @@ def _read_meta(meta: Element, rows: BoxCollector) -> _Task:
         count, stop = _field(task, "size"), _field(task, "stop_frame")
         if stop is not None or count is not None:
             frames = range(start, start + (count or 0) * step if stop is None else stop + 1, step)
-            if len(frames) > MAX_IMPLIED:
+            if len(frames) > MAX_IMPLIED and meta.find("reviewed_frames") is None:
                 raise BadLabels(f"is over the limit of {MAX_IMPLIED:,} frames in a CVAT task")
     width, height = _field(meta, ".//original_size/width"), _field(meta, ".//original_size/height")
     if width and height:
         size = width, height
     if (listed := meta.findtext("reviewed_frames")) is not None:
         reviewed = [whole_number(frame, "a reviewed frame") + 1 for frame in listed.split()]
-    return _Task(frames, size, reviewed)
+    return _Task(frames, size, reviewed, meta.find("dumped") is not None)
 
 
 def _field(parent: Element, name: str) -> int | None:
@@ -88,45 +99,35 @@ def _field(parent: Element, name: str) -> int | None:
     return whole_number(text, name.lstrip("./")) if text else None
 
 
-def _read_track(track: Element, task: _Task, rows: BoxCollector, allowance: int) -> int:
+def _read_track(track: Element, task: _Task, rows: BoxCollector) -> None:
     """As in CVAT, a box moves evenly to the next one, and lasts until one is `outside` or the task ends."""
     label, identity = track.get("label", ""), whole_number(track.get("id", NONE), "a track's id")
     marks = {whole_number(box.get("frame"), "a box's frame"): box for box in track.iterfind("box")}
-    frames, implied = sorted(marks), 0
+    frames = sorted(marks)
     step = task.frames.step if task.frames else 1
     for frame, following in zip(frames, [*frames[1:], None], strict=False):
         box = marks[frame]
         if is_set(box.get("outside")):
             continue
-        start = _corners(box)
-        _add(rows, frame + 1, start, box, label, identity)
+        _add(rows, frame + 1, xywh := _box(box), box, label, identity)
         until = following if following is not None else task.frames.stop if task.frames else frame
-        if between := range(frame + step, until, step):
-            if (implied := implied + len(between)) > allowance:
-                raise BadLabels(f"is over the limit of {MAX_IMPLIED:,} boxes between keyframes")
-            end = start if following is None else _corners(marks[following])
-            for passing in np.array_split(np.arange(frame + step, until, step), len(between) // 50_000 + 1):
-                corners = start + np.outer((passing - frame) / (until - frame), np.subtract(end, start))
-                rows.repeat_last(passing + 1, np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]]))
-    return implied
+        if until > frame + step:
+            rows.move_last(until + 1, xywh if following is None else _box(marks[following]), step)
 
 
-def _corners(box: Element) -> list[float]:
-    """Those of the upright box that surrounds it, if it is rotated."""
-    left, top, right, bottom = (number(box.get(name), f"a box's {name}") for name in _CORNERS)
-    if not (angle := math.radians(number(box.get("rotation", 0), "a rotation"))):
-        return [left, top, right, bottom]
-    cos, sin, width, height = abs(math.cos(angle)), abs(math.sin(angle)), right - left, bottom - top
-    wider, taller = (width * cos + height * sin - width) / 2, (width * sin + height * cos - height) / 2
-    return [left - wider, top - taller, right + wider, bottom + taller]
+def _box(box: Element) -> list[float]:
+    """The upright box that surrounds it, if it is rotated."""
+    x1, y1, x2, y2 = (number(box.get(name), f"a box's {name}") for name in _CORNERS)
+    xywh = [min(x1, x2), min(y1, y2), abs(x2 - x1), abs(y2 - y1)]
+    degrees = number(box.get("rotation", 0), "a rotation")
+    return turned(xywh, degrees, pivot=0.5) if degrees else xywh
 
 
-def _add(rows: BoxCollector, place: int, corners: list[float], box: Element, label: str, track: int) -> None:
-    left, top, right, bottom = corners
+def _add(rows: BoxCollector, place: int, xywh: list[float], box: Element, label: str, track: int) -> None:
     extra = {each.get("name", "").lower(): each.text for each in box.findall("attribute")}
     rows.add(
         place,
-        (left, top, right - left, bottom - top),
+        xywh,
         rows.key_for(label),
         NONE if is_set(extra.get("untracked")) else track,
         is_set(extra.get("ignored", extra.get("ignore"))),
@@ -146,13 +147,13 @@ def write(path: Path, annotations: Annotations) -> None:
     exact = shortest(boxes.xywh)
     corners = np.hstack([exact[:, :2], exact[:, :2] + exact[:, 2:]]).round(9).tolist()
     scores, frames = shortest(boxes.score).tolist(), boxes.frame.tolist()
-    tracks: dict[tuple[int, int], dict[int, int]] = {}  # (id, class) to each frame's row
+    tracks: dict[tuple[int, int, int], dict[int, int]] = {}  # (id, class, piece) to each frame's row
     for row in np.argsort(boxes.frame, kind="stable").tolist():
-        key = int(boxes.track[row]), annotations.key_of(row)
+        key = int(boxes.track[row]), annotations.key_of(row), frames[row] // _FRAMES_IN_A_TRACK
         if key[0] == NONE or frames[row] in tracks.get(key, ()):  # CVAT has only tracks, with one box a frame
-            key, spare = (spare, key[1]), spare + 1
+            key, spare = (spare, *key[1:]), spare + 1
         tracks.setdefault(key, {})[frames[row]] = row
-    for (identity, class_key), rows in sorted(tracks.items()):
+    for (identity, class_key, _), rows in sorted(tracks.items()):
         label = xml_safe(annotations.classes[class_key])
         track = SubElement(root, "track", id=str(identity), label=label, source="file")
         for frame, row in rows.items():
@@ -175,7 +176,7 @@ def _write_meta(meta: Element, annotations: Annotations, last: int, attributes: 
             add_element(label, "attribute", name=attribute, **fields)
     if size := annotations.picture(last).size:
         add_element(task, "original_size", width=size[0], height=size[1])
-    if len(annotations.complete) < last:
+    if len(annotations.complete) < last or last > MAX_IMPLIED:
         SubElement(meta, "reviewed_frames").text = " ".join(str(n - 1) for n in sorted(annotations.complete))
 
 

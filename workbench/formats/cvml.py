@@ -5,11 +5,13 @@ from pathlib import Path
 from workbench.core.boxes import NONE
 from workbench.formats.annotations import Annotations, ReadOptions
 from workbench.formats.numbering import shift_to_one
+from workbench.formats.numbers import number, whole_number
 from workbench.formats.rows import BoxCollector
-from workbench.formats.text import number, whole_number, xml_parts
+from workbench.formats.text import xml_parts
 
 
 def read(path: Path, options: ReadOptions) -> Annotations:
+    """Every frame that the file lists is labelled in full."""
     rows, complete, shift = BoxCollector(), [], shift_to_one((), options, usual_first=0)
     for part in xml_parts(path):
         if part.tag != "frame":

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from workbench.core.images import is_image, natural_key
-from workbench.formats.annotations import Annotations, BadLabels
+from workbench.formats.annotations import Annotations, BadLabels, Picture, frame_name
 from workbench.formats.numbering import stem
 
 MAX_FILES = 2_000_000
@@ -46,6 +46,16 @@ def pairing_key(path: Path) -> tuple[str, ...]:
     return (*folders, path.stem)
 
 
+def picture_of(
+    file: Path, stated: str, size: tuple[int, int] | None, on_disk: dict[tuple[str, ...], Path]
+) -> Picture:
+    """The picture that a label file is for. The name stated inside goes stale when files are renamed."""
+    named = file.parent / f"{stem(stated)}{file.suffix}"
+    found = on_disk.get(pairing_key(file)) or on_disk.get(pairing_key(named))
+    name = found.name if found else stated if stem(stated) == file.stem else f"{file.stem}.jpg"
+    return Picture(name, size, path=found)
+
+
 def file_stems(annotations: Annotations) -> dict[int, str]:
     """A safe file name for each frame's labels: its picture's, unless two would then share one."""
     frames = annotations.frames()
@@ -55,7 +65,7 @@ def file_stems(annotations: Annotations) -> dict[int, str]:
     )
     if usable and len({name.casefold() for name in stems.values()}) == len(frames):
         return stems
-    return {frame: f"{frame:06d}" for frame in frames}
+    return {frame: stem(frame_name(frame)) for frame in frames}
 
 
 @contextmanager

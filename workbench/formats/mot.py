@@ -18,8 +18,9 @@ from workbench.formats.annotations import (
     build,
     shortest,
 )
-from workbench.formats.classes import keys_named, names_by_place
+from workbench.formats.classes import PERSON_NAMES, keys_named, names_by_place
 from workbench.formats.folders import naming_file
+from workbench.formats.mot_columns import ORDER, class_name_column, columns_of
 from workbench.formats.numbering import shift_to_one
 from workbench.formats.sheet import Sheet, read_sheet
 from workbench.formats.text import read_text
@@ -30,31 +31,19 @@ CLASSES = (
     *("static person", "distractor", "occluder", "occluder on the ground", "occluder full", "reflection"),
     "crowd",
 )
+_OTHER_CLASSES = ("truck", "bus", "van", "vehicle", "motorcycle", "bike", "dog", "cat", "bird", "animal")
 _DISTRACTORS = (2, 7, 8, 12)
-_ORDER = ("frame", "id", "left", "top", "width", "height", "score", "class")
-_HEADINGS = {
-    "frame": r"(frame|image|img)(id|no|nr|num|number|index|idx)?",
-    "id": r"(track|tracker|object|obj|target|person)?id|identity(number)?|track",
-    "left": r"(bb|bbox|box)?(left|x|x1|xmin|xtl)",
-    "top": r"(bb|bbox|box)?(top|y|y1|ymin|ytl)",
-    "width": r"(bb|bbox|box)?(width|w)",
-    "height": r"(bb|bbox|box)?(height|h)",
-    "right": r"(bb|bbox|box)?(right|x2|xmax|xbr)",
-    "bottom": r"(bb|bbox|box)?(bottom|y2|ymax|ybr)",
-    "centre x": r"cx|xc|xcent(er|re)|cent(er|re)x",
-    "centre y": r"cy|yc|ycent(er|re)|cent(er|re)y",
-    "score": r"conf(idence)?(score)?|score|flag|active|consider|mark|valid|notignored|prob(ability)?",
-    "class": r"(class|cls|category)(id)?",
-}
-_AXES = (("left", "right", "centre x", "width"), ("top", "bottom", "centre y", "height"))
 _NAME_LIST = "labels.txt"  # as CVAT puts it beside gt.txt
 _MAX_NAMES_BYTES = 200_000
 _ROWS_AT_ONCE = 100_000
 
 
 def read(path: Path, options: ReadOptions) -> Annotations:
+    """What column 7 means comes from `options`, or else from its values."""
     sheet = read_sheet(read_text(path), least_columns=6)
-    columns = _columns(sheet)
+    wanted = {part.strip().casefold() for name in options.wanted for part in name.split(",")}
+    names_at = class_name_column(sheet, {*CLASSES, *_OTHER_CLASSES, *PERSON_NAMES, *wanted})
+    columns = columns_of(sheet, names_at)
     count = len(sheet.values)
     flag = columns.get("score", np.ones(count))
     if options.meaning == "boxes":
@@ -65,14 +54,18 @@ def read(path: Path, options: ReadOptions) -> Annotations:
             bad |= np.isfinite(values) & (values != np.round(values))
         if bad.any() and name != "class":
             raise sheet.fault(
-                int(bad.argmax()), f"has no {'whole ' * (name in _ORDER[:2])}number as its {name}"
+                int(bad.argmax()), f"has no {'whole ' * (name in ORDER[:2])}number as its {name}"
             )
     scored = options.meaning == "detections" or (
         options.meaning is None and not np.isin(flag, (-1, 0, 1)).all()
     )
-    class_key = _class_keys(columns.get("class", np.full(count, ANY_CLASS)), sheet)
     ignored = np.zeros(count, bool) if scored else flag == 0
-    classes, naming = _class_names(path, class_key, ignored, options)
+    numbers = columns.get("class", np.full(count, ANY_CLASS))
+    if names_at is None:
+        class_key = _class_keys(numbers, sheet)
+        classes, naming = _class_names(path, class_key, ignored, options)
+    else:
+        (class_key, classes), naming = _named_classes(sheet.words(names_at), numbers), "boxes"
     if naming == "assumed":
         if not scored and options.meaning != "boxes" and 0 not in classes and (class_key == 1).any():
             asked_for = [key for name in options.wanted for key in keys_named(classes, name)]
@@ -82,7 +75,7 @@ def read(path: Path, options: ReadOptions) -> Annotations:
     return build(
         options,
         frames,
-        np.stack([columns[name] for name in _ORDER[2:6]], axis=1),
+        np.stack([columns[name] for name in ORDER[2:6]], axis=1),
         score=flag if scored else 1.0,
         track=np.nan_to_num(columns.get("id", NONE), nan=NONE),
         ignored=ignored,
@@ -94,53 +87,27 @@ def read(path: Path, options: ReadOptions) -> Annotations:
     )
 
 
-def _columns(sheet: Sheet) -> dict[str, np.ndarray]:
-    """By the header's names if it has them all, and otherwise by MOT's order."""
-    values, places = sheet.values, _named_places(sheet.header[: sheet.values.shape[1]])
-    named = {name: values[:, place] for name, place in places.items()}
-    with np.errstate(invalid="ignore", over="ignore"):
-        for start, end, centre, size in _AXES:
-            if size not in named and {start, end} <= named.keys():
-                named[size] = named[end] - named[start]
-            if start not in named and {centre, size} <= named.keys():
-                named[start] = named[centre] - named[size] / 2
-    if {"frame", *_ORDER[2:6]} <= named.keys():
-        seventh = places["frame"] + 6
-        if "id" in named and seventh < values.shape[1] and seventh not in places.values():
-            named.setdefault("score", values[:, seventh])  # under a name of the user's own
-        return {name: named[name] for name in _ORDER if name in named}
-    margin = int(sheet.header[:1] == [""] or (len(values) > 0 and np.isnan(values[:, 0]).all()))
-    for name, place in places.items():
-        if place - margin < 7 and _ORDER[place - margin] != name:
-            missing = next(each for each in ("frame", *_ORDER[2:6]) if each not in named)
-            raise BadLabels(f"has a header that is not in MOT's order, and names no column for the {missing}")
-    values = values[:, margin:]  # row numbers, or nothing
-    values = values[:, : np.flatnonzero(~np.isnan(values).all(axis=0)).max(initial=5) + 1]
-    if values.shape[1] < 6 or (values.shape[1] > 10 and not (values[:, 7:10] == -1).all()):
-        raise sheet.fault(
-            0, f"has {values.shape[1]} columns, where MOT has 6 to 10 (are commas also its decimal mark?)"
-        )
-    # Only the layouts of 8 and 9 columns have a class. That of 10 ends with a place in the world.
-    return dict(zip(_ORDER if values.shape[1] < 10 else _ORDER[:7], values.T, strict=False))
-
-
-def _named_places(header: list[str]) -> dict[str, int]:
-    """The fuller name wins: beside `bb_left`, MOT's `x` is a place in the world."""
-    plain = [re.sub(r"\([^()]*\)|[^a-z0-9]", "", heading.lower()) for heading in header]
-    places: dict[str, int] = {}
-    for place in sorted(range(len(plain)), key=lambda place: len(plain[place]) == 1):
-        for name, pattern in _HEADINGS.items():
-            if re.fullmatch(pattern, plain[place]):
-                places.setdefault(name, place)
-    return places
-
-
 def _class_keys(column: np.ndarray, sheet: Sheet) -> np.ndarray:
     if np.isinf(column).any():
         raise sheet.fault(int(np.isinf(column).argmax()), "has a word as its class, where MOT has a number")
     if not np.isin(np.nan_to_num(column, nan=-1), np.arange(-1, 10_000)).all():  # then it is something else
         return np.full(len(column), ANY_CLASS)
     return np.nan_to_num(column, nan=ANY_CLASS).astype(int)
+
+
+def _named_classes(words: list[str], numbers: np.ndarray) -> tuple[np.ndarray, dict[int, str]]:
+    """Each row's key, and the names. The keys are the file's own class numbers, if it has those too."""
+    names, firsts, places = np.unique(
+        [word.casefold() for word in words], return_index=True, return_inverse=True
+    )
+    keys = numbers[firsts]
+    if len(set(keys)) < len(keys) or not np.isin(keys, np.arange(10_000)).all():
+        keys = np.argsort(np.argsort(firsts)) + 1
+    keys = np.where(names == "", ANY_CLASS, keys).astype(int)
+    classes = {
+        key: words[first] for key, first in zip(keys.tolist(), firsts, strict=True) if key != ANY_CLASS
+    }
+    return keys[places], dict(sorted(classes.items()))
 
 
 def _class_names(
@@ -156,11 +123,8 @@ def _class_names(
         # MOT16's truth flags all but people, so flagged numbers past the list show that it is meant.
         if names and keys.max(initial=0) < first + len(names):
             return {key: name for key, name in names.items() if key in keys}, "list"
-    if (
-        (names := names_by_place(used, first, options))
-        and 1 < len(names) + first - 1 in used
-        and options.truth
-    ):
+    names = names_by_place(used, first, options) if options.truth else {}
+    if len(names) > 1 and max(names) in used:  # the truth's list, as it is just as long
         return names, "list"
     return dict(enumerate(CLASSES, 1)) if first else {0: "person"}, "assumed"
 

@@ -17,6 +17,7 @@ from workbench.formats.annotations import (
     build,
 )
 
+MAX_IMPLIED = 2_000_000  # frames in a task, and boxes between keyframes: a small file can ask for any number
 _COLUMNS = 9
 
 
@@ -29,6 +30,8 @@ class BoxCollector:
         self._keys: dict[str, int] = {}
         self._cells = array("d")
         self._all_scored = True
+        self.implied: list[range] = []  # the rows that `move_last` made
+        self._implied_count = 0
 
     def key_for(self, name: str) -> int:
         """The number of a class, in a format that only names them."""
@@ -51,11 +54,31 @@ class BoxCollector:
         self._all_scored &= score is not None
         self._cells.extend((place, *xywh, class_key, track, ignored, 1.0 if score is None else score))
 
-    def repeat_last(self, places: np.ndarray, xywh: np.ndarray) -> None:
-        """More boxes, like the last one in all else."""
-        copies = np.tile(self._cells[-_COLUMNS:], (len(places), 1))
-        copies[:, 0], copies[:, 1:5] = places, xywh
-        self._cells.frombytes(copies.tobytes())
+    def move_last(self, until: int, xywh: Sequence[float], step: int = 1) -> None:
+        """Copies of the last box on the frames after it, moving evenly to be `xywh` on frame `until`."""
+        last = np.array(self._cells[-_COLUMNS:])
+        if not (between := range(int(last[0]) + step, until, step)):
+            return
+        self._implied_count += len(between)
+        if self._implied_count > MAX_IMPLIED:
+            raise BadLabels(f"is over the limit of {MAX_IMPLIED:,} boxes between keyframes")
+        self.implied.append(range(len(self), len(self) + len(between)))
+        for frames in np.array_split(np.arange(between.start, until, step), len(between) // 50_000 + 1):
+            copies = np.tile(last, (len(frames), 1))
+            copies[:, 0] = frames
+            copies[:, 1:5] += np.outer((frames - last[0]) / (until - last[0]), xywh - last[1:5])
+            self._cells.frombytes(copies.tobytes())
+
+    def drop_implied(self) -> set[int]:
+        """Takes out the boxes that `move_last` made, and returns the frames that had no others."""
+        table, kept = np.array(self._cells).reshape(-1, _COLUMNS), np.ones(len(self), bool)
+        for rows in self.implied:
+            kept[rows.start : rows.stop] = False
+        self._cells, self.implied = array("d", table[kept].tobytes()), []
+        return set(np.setdiff1d(table[~kept, 0], table[kept, 0]).astype(int).tolist())
+
+    def __len__(self) -> int:
+        return len(self._cells) // _COLUMNS
 
     def finish(
         self,

@@ -3,76 +3,79 @@
 import csv
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import partial
-from typing import NamedTuple
+from dataclasses import dataclass
+from itertools import chain
 from unicodedata import normalize
 
 import numpy as np
 
 from workbench.core.progress import checkpoint
 from workbench.formats.annotations import MAX_BOXES, BadLabels
+from workbench.formats.numbers import NUMERAL, decimal_mark, with_point
 
 _SEPARATORS = ";\t|, "
 _MAX_TITLE_LINES = 30
 _MAX_LINE = 100_000
-_LINES_AT_ONCE = 4000  # parsing holds the GIL, which the window needs
-_NUMBER = re.compile(r"[+-]?(\d[\d.,]*+|[.,]\d++)(?<![,])(e[+-]?\d++)?", re.IGNORECASE)
+_LINES_AT_ONCE = 2000  # parsing holds the GIL, which the window needs
 _EMPTY_ROW = re.compile(r"[\s,;|\"\x1a\ufeff]*+((#|```).*)?")
 _NO_VALUE = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d?,\d{3}")
-_GROUPED = {
-    ".": re.compile(r"[+-]?\d{1,3}(,\d{3})+(\.\d*)?"),
-    ",": re.compile(r"[+-]?\d{1,3}(\.\d{3})+(,\d*)?"),
-}
 _TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "\ufeff": None, "'": None})
 
 
-class Sheet(NamedTuple):
-    values: np.ndarray  # (rows, columns); NaN where a cell holds no number
+@dataclass(frozen=True)
+class Sheet:
+    """The rows of a text file, without its titles, comments and empty rows."""
+
+    values: np.ndarray  # (rows, columns); NaN where a cell is empty, and infinite where it holds a word
     header: list[str]  # empty if there is none
     lines: list[str]
+    first_line: int  # the index in `lines` of the first row
+    separator: str
+
+    def words(self, column: int) -> list[str]:
+        """A column's cells as they are written."""
+        lots = _lots(self.lines, self.first_line, self.separator, as_written=True)
+        return [cells[column].strip() if column < len(cells) else "" for rows in lots for cells in rows]
 
     def fault(self, row: int, cause: str) -> BadLabels:
-        """Finds a row's line only when it is needed, by counting back from the end."""
-        place, line = list(_content(self.lines))[row - len(self.values)]
-        return _fault(place, line, cause)
+        """The error to raise for a row, which names its line."""
+        return _fault(*list(_content(self.lines, self.first_line))[row], cause)
 
 
-def read_sheet(text: str, least_columns: int) -> Sheet:
-    """Skips titles, comments and empty rows."""
+def read_sheet(text: str, least_columns: int, ragged: bool = False) -> Sheet:
+    """Finds the separator, the header and the decimal mark. Unless `ragged`, rows are of one length."""
+    if "\0\0" in text:
+        raise BadLabels("is not a text file, so holds no labels")
     if max(text.count("\n"), text.count("\r")) > MAX_BOXES:
         raise BadLabels(f"is over the limit of {MAX_BOXES:,} boxes")
     lines = _lines(text)
     if max(map(len, lines), default=0) > _MAX_LINE:
         raise BadLabels("is not a text file of boxes")
-    header_line, first, separator = _find_start(lines, least_columns)
-    header = _cells(header_line, separator)
-    if not first:
-        return Sheet(np.zeros((0, least_columns)), [], lines)
-    with suppress(ValueError):  # a clean file, at C's speed
-        filled = [line for line in lines[first - 1 :] if line.strip()]
-        parse = partial(np.loadtxt, delimiter=separator.strip(" ") or None, ndmin=2, comments=None)
-        lots = []
-        for start in range(0, len(filled), _LINES_AT_ONCE):
-            checkpoint()
-            lots.append(parse(filled[start : start + _LINES_AT_ONCE]))
-        return Sheet(np.concatenate(lots), header, lines)
-    rows = [(place, line, _cells(line, separator)) for place, line in _content(lines) if place >= first]
-    width = max(len(rows[0][2]), len(header))
-    least = width if not header else least_columns
-    least = min(least, max(place for place, cell in enumerate(rows[0][2], 1) if cell))
-    decimal = _decimal_mark(rows)
-    values = np.full((len(rows), width), np.nan)
-    for row, (place, line, cells) in enumerate(rows):
-        if len(cells) < least or any(cells[width:]):
-            raise _fault(place, line, f"has {len(cells)} columns, where the first row has {width}")
-        values[row, : len(cells)] = [_value(cell, decimal, place, line) for cell in cells[:width]]
-    return Sheet(values, header, lines)
-
-
-def _content(lines: list[str]) -> Iterator[tuple[int, str]]:
-    return ((place, line) for place, line in enumerate(lines, 1) if not _EMPTY_ROW.fullmatch(line))
+    header, first, separator = _find_start(lines, least_columns)
+    sheet = Sheet(np.zeros((0, least_columns)), header, lines, first, separator)
+    if first == len(lines):
+        return sheet
+    has_commas = '"' in text or (separator != "," and "," in text)
+    mark = _decimal_mark(sheet) if has_commas else "."
+    top = _split([lines[first]], separator)[0]
+    width = max(len(top), len(header))
+    filled = max(place for place, cell in enumerate(top, 1) if cell.strip())
+    least = min(least_columns if header or ragged else width, filled)
+    parts: list[np.ndarray] = []
+    for rows in _lots(lines, first, separator):
+        done, lengths = sum(map(len, parts)), np.fromiter(map(len, rows), int)
+        width = max(width, lengths.max()) if ragged else width
+        for row in np.flatnonzero((lengths < least) | (lengths > width)).tolist():
+            if lengths[row] < least or "".join(rows[row][width:]).strip():
+                raise sheet.fault(done + row, f"has {lengths[row]} columns, where the first row has {width}")
+            rows[row], lengths[row] = rows[row][:width], width
+        part = np.full((len(rows), width), np.nan)
+        part[np.arange(width) < lengths[:, None]] = _values(rows, mark, sheet, done)
+        parts.append(part)
+    values = np.full((sum(map(len, parts)), width), np.nan) if len(parts) > 1 else parts.pop()
+    for start, part in zip(np.cumsum([0, *map(len, parts)]), parts, strict=False):
+        values[start : start + len(part), : part.shape[1]] = part
+    return Sheet(values, header, lines, first, separator)
 
 
 def _lines(text: str) -> list[str]:
@@ -80,24 +83,67 @@ def _lines(text: str) -> list[str]:
     while start < len(text):
         checkpoint()
         stop = text.find("\n", start + 100 * _LINES_AT_ONCE) + 1 or len(text)
-        lines += text[start:stop].splitlines()
+        lines += text[start:stop].replace("\0", "").splitlines()  # UTF-16 without its mark pads each digit
         start = stop
     return lines
 
 
-def _find_start(lines: list[str], least_columns: int) -> tuple[str, int, str]:
-    """The header, the first row's line number (0 if there is none), and the separator."""
+def _content(lines: list[str], first: int = 0) -> Iterator[tuple[int, str]]:
+    """Each line that is no comment or empty row, with its index."""
+    return (
+        (place, line) for place, line in enumerate(lines[first:], first) if not _EMPTY_ROW.fullmatch(line)
+    )
+
+
+def _lots(
+    lines: list[str], first: int, separator: str, as_written: bool = False
+) -> Iterator[list[list[str]]]:
+    """The cells of the rows, some thousand rows at a time."""
+    for start in range(first, len(lines), _LINES_AT_ONCE):
+        checkpoint()
+        some = lines[start : start + _LINES_AT_ONCE]
+        if rows := [line for line in some if line[:1].isdigit() or not _EMPTY_ROW.fullmatch(line)]:
+            yield _split(rows, separator, as_written)
+
+
+def _split(lines: list[str], separator: str, as_written: bool = False) -> list[list[str]]:
+    """Each line's cells."""
+    whole = "\n".join(lines)
+    if not as_written and (not whole.isascii() or "'" in whole):
+        lines = [normalize("NFKC", line).translate(_TYPOGRAPHY) for line in lines]
+    if separator == " ":
+        lines = [" ".join(line.split()) for line in lines]
+    if '"' in whole:  # a quote that is left open must not swallow the next line
+        lines = [line.replace('"', "") if line.count('"') % 2 else line for line in lines]
+    try:
+        rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+    except csv.Error as error:
+        raise BadLabels(f"is not a text file of boxes: {error}") from error
+    if len(rows) != len(lines):
+        raise BadLabels("has a quotation mark that is never closed")
+    # A spreadsheet that took the whole row for one cell has put quotes round it.
+    return [cells[0].split(separator) if len(cells) == 1 else cells for cells in rows]
+
+
+def _find_start(lines: list[str], least_columns: int) -> tuple[list[str], int, str]:
+    """The header, the first row's index (past the end if there is none), and the separator."""
     titles: list[tuple[int, str]] = []
     for place, line in _content(lines):
-        splits = {separator: _cells(line, separator) for separator in _SEPARATORS}
-        counts = {key: sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) for key, cells in splits.items()}
+        splits = {
+            separator: [cell.strip() for cell in _split([line], separator)[0]]
+            for separator in _SEPARATORS
+            if separator in line or separator == " "
+        }
+        counts = {key: sum(bool(NUMERAL.fullmatch(cell)) for cell in cells) for key, cells in splits.items()}
         separator = max(counts, key=counts.__getitem__)
         filled = [cell for cell in splits[separator] if cell]
         numbered_columns = len(filled) > 5 and filled == list(map(str, range(len(filled))))  # as pandas does
-        if counts[separator] >= least_columns and not numbered_columns:
-            above = next((each for each in reversed(lines[: place - 1]) if each.strip(",;|\t ")), "")
-            is_header = len(_cells(above, separator)) >= least_columns
-            return above.lstrip("# ") if is_header else "", place, separator
+        above = next((each for each in reversed(lines[:place]) if each.strip(",;|\t ")), "")
+        header = [cell.strip() for cell in _split([above.lstrip("# ")], separator)[0]]
+        # Under a header, a frame and a box are enough.
+        is_named = len(header) >= len(filled) and any(re.search("frame", each, re.I) for each in header)
+        if counts[separator] >= (5 if is_named else least_columns) and not numbered_columns:
+            return header if is_named or len(header) >= least_columns else [], place, separator
         if not numbered_columns and counts[separator] > max(len(filled) / 2, 1):
             raise _fault(place, line, f"has {counts[separator]} numbers, and a box needs {least_columns}")
         titles.append((place, line))
@@ -106,52 +152,45 @@ def _find_start(lines: list[str], least_columns: int) -> tuple[str, int, str]:
     only_a_header = titles and re.search(r"frame|^,?0,1,2", titles[-1][1], re.IGNORECASE)
     if titles and not (only_a_header and len(re.split(r"[;\t|, ]+", titles[-1][1])) >= least_columns):
         raise _fault(*titles[0], f"is not a box, and no row of {least_columns} numbers follows")
-    return "", 0, ","
+    return [], len(lines), ","
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    if not line.isascii() or "'" in line:
-        line = normalize("NFKC", line).translate(_TYPOGRAPHY)
-    line = line.strip(" ")
-    if separator == " ":
-        return [cell.strip('"') for cell in line.split()]
-    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-    if len(cells) == 1:  # a spreadsheet that took the whole row for one cell has put quotes round it
-        cells = cells[0].split(separator)
-    return [cell.strip() for cell in cells]
+def _decimal_mark(sheet: Sheet) -> str | None:
+    """None if the file has numbers such as 1,234 and nothing that tells what their commas mean."""
+    has_points = False
+    for rows in _lots(sheet.lines, sheet.first_line, sheet.separator):
+        counts = [cell.strip() for cells in rows for cell in cells[:2]]
+        others = [cell.strip() for cells in rows for cell in cells[2:]]
+        if mark := decimal_mark(others, counts):
+            return mark
+        has_points = has_points or any("." in cell and NUMERAL.fullmatch(cell) for cell in counts + others)
+    return "." if has_points else None
 
 
-def _decimal_mark(rows: list[tuple[int, str, list[str]]]) -> str:
-    numbers = [(place, line, cell) for place, line, cells in rows for cell in cells if "," in cell]
-    numbers = [each for each in numbers if _NUMBER.fullmatch(each[2])]
-    if not numbers:
-        return "."
-    for _, _, cell in numbers:
-        if "." in cell:
-            return "." if cell.rindex(".") > cell.rindex(",") else ","
-    if not all(_THOUSANDS.fullmatch(cell) for _, _, cell in numbers):
-        return ","
-    if any("." in cell and _NUMBER.fullmatch(cell) for _, _, cells in rows for cell in cells):
-        return "."
-    place, line, cell = numbers[0]
-    raise _fault(
-        place, line, f"has {cell}, where the comma may mark decimals or thousands; save it with points"
-    )
+def _values(rows: list[list[str]], mark: str | None, sheet: Sheet, first_row: int) -> np.ndarray:
+    """The number in each cell, row after row."""
+    if mark != ",":
+        try:
+            return np.fromiter(map(float, chain.from_iterable(rows)), float)
+        except ValueError:
+            pass
+    values: list[float] = []
+    for row, cells in enumerate(rows, first_row):
+        try:
+            values += [_value(cell.strip(), mark) for cell in cells]
+        except BadLabels as error:
+            raise sheet.fault(row, str(error)) from error
+    return np.array(values)
 
 
-def _value(cell: str, decimal: str, place: int, line: str) -> float:
-    grouping = "," if decimal == "." else "."
+def _value(cell: str, mark: str | None) -> float:
     plain = re.sub(r"(?<=\d) (?=\d{3}\b)", "", cell) if " " in cell else cell
-    if grouping in plain and _NUMBER.fullmatch(plain):
-        if not _GROUPED[decimal].fullmatch(plain) or plain.lstrip("+-").startswith("0"):
-            raise _fault(place, line, f"has {cell}, but other numbers mark decimals with '{decimal}'")
-        plain = plain.replace(grouping, "")
     try:
-        return float(plain.replace(decimal, "."))
+        return float(with_point(plain, mark) if NUMERAL.fullmatch(plain) else plain)
     except ValueError:
-        # Infinity marks text, which is a fault only in a column that is used.
+        # Infinity marks a word, which is a fault only in a column that needs a number.
         return np.nan if cell.lower() in _NO_VALUE else np.inf
 
 
 def _fault(place: int, line: str, cause: str) -> BadLabels:
-    return BadLabels(f"line {place} {cause}: {line[:80]!r}")
+    return BadLabels(f"line {place + 1} {cause}: {line[:80]!r}")

@@ -1,6 +1,8 @@
 """Labelled pictures to train on: COCO, Pascal VOC and YOLO data sets."""
 
+import atexit
 import os
+from contextlib import ExitStack
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path, PureWindowsPath
@@ -9,34 +11,52 @@ import numpy as np
 
 from workbench.core.boxes import group_rows
 from workbench.core.errors import WorkbenchError
+from workbench.core.images import image_size
 from workbench.formats.annotations import Picture
-from workbench.formats.table import identify, read
+from workbench.formats.archive import is_archive, unpacked
+from workbench.formats.identify import format_of
+from workbench.formats.scaling import scaled_to
+from workbench.formats.table import blaming, read
 
 _PICTURE_FOLDERS = ("images", ".", "JPEGImages", "data")
 
 
 @dataclass(frozen=True, eq=False)
 class Still:
+    """A picture on disk, with its boxes of one class."""
+
     path: Path
     objects: np.ndarray  # (n, 4) float32: left, top, width, height
     ignored: np.ndarray  # (m, 4): neither objects nor background
+    validation: bool = False  # its data set keeps it apart from training
 
 
 def read_stills(path: str | PathLike[str], class_name: str | None = None) -> tuple[str, list[Still]]:
     """The class's name, and every picture of the set. One without boxes is background."""
-    path = Path(path)
-    found = read(path, class_name)
+    path = place = Path(path)
+    with blaming(path):
+        if is_archive(path):  # its pictures are needed for as long as the program trains
+            atexit.register((stack := ExitStack()).close)
+            place = stack.enter_context(unpacked(path))
+    found = read(place, class_name, archive=None if place == path else place)
     if not found.pictures:
         raise WorkbenchError(f"{path}: names no pictures; give a COCO, VOC or YOLO data set")
-    found_format, source = identify(path)
-    folders = _picture_folders(source)
-    rows_on, stills = dict(group_rows(found.boxes.frame)), []
-    for frame, picture in sorted(found.pictures.items()):
+    folders = _picture_folders(format_of(place)[1])
+    files = {
+        frame: _locate(picture, folders, path)
+        for frame, picture in sorted(found.pictures.items())
         # YOLO's trainers take a picture with no label file for background.
-        if frame in found.complete or found_format.name == "yolo":
-            rows = rows_on.get(frame, np.zeros(0, int))
-            boxes, ignored = found.boxes.xywh[rows], found.ignored[rows]
-            stills.append(Still(_locate(picture, folders, path), boxes[~ignored], boxes[ignored]))
+        if frame in found.complete or found.format_name == "yolo"
+    }
+    with blaming(path):
+        found = scaled_to(
+            found, lambda frame: image_size(files[frame]) if frame in files else None, lambda _: None
+        )
+    rows_on, stills = dict(group_rows(found.boxes.frame)), []
+    for frame, file in files.items():
+        rows = rows_on.get(frame, np.zeros(0, int))
+        boxes, ignored = found.boxes.xywh[rows], found.ignored[rows]
+        stills.append(Still(file, boxes[~ignored], boxes[ignored], found.pictures[frame].validation))
     return found.classes[0], stills
 
 

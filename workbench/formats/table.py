@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,13 +17,24 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.files import creating_folder, replacing
 from workbench.core.labels import Labels
 from workbench.core.words import counted
-from workbench.formats import coco, cvat, cvml, mot, voc, yolo
-from workbench.formats.annotations import ANY_CLASS, Annotations, BadLabels, Footage, Notify, ReadOptions
+from workbench.formats import coco, cvat, cvml, label_studio, labelme, mot, voc, yolo
+from workbench.formats.annotations import (
+    ANY_CLASS,
+    Annotations,
+    BadLabels,
+    Footage,
+    Notify,
+    ReadOptions,
+    frame_name,
+)
+from workbench.formats.archive import is_archive, unpacked
 from workbench.formats.classes import copied_to_every_class, keys_named, pick
 from workbench.formats.folders import files_in
+from workbench.formats.identify import coco_parts, format_of
 from workbench.formats.losses import Holds, fit
+from workbench.formats.numbers import numbers_of
 from workbench.formats.scaling import scaled_to
-from workbench.formats.text import read_text, xml_parts
+from workbench.formats.text import MAX_BYTES, read_json, read_text
 
 AnyPath = str | PathLike[str]
 ClassNames = str | Sequence[str] | None  # names or numbers; "van,truck" takes two as one
@@ -40,6 +52,18 @@ class LabelFormat:
     holds: Holds = ~Holds.SHARED_IGNORED
 
 
+def _read_json(path: Path, options: ReadOptions) -> Annotations:
+    """Any kind of JSON, which is parsed only once; or the folder of a COCO data set in parts."""
+    document = coco.joined(coco_parts(path), path) if path.is_dir() else read_json(path)
+    if labelme.recognises(document):
+        return replace(labelme.read(path, options), format_name="labelme")
+    if label_studio.recognises(document):
+        return replace(label_studio.read(document, options), format_name="label-studio")
+    if coco.recognises(document):
+        return coco.read(document, options)
+    raise BadLabels("is JSON, but not COCO's, labelme's or Label Studio's")
+
+
 FORMATS = {
     each.name: each
     for each in (
@@ -54,13 +78,14 @@ FORMATS = {
         LabelFormat(
             "cvat", "CVAT for video", ".xml", cvat.read, cvat.write, ~(Holds.SIZES | Holds.SHARED_IGNORED)
         ),
-        LabelFormat("coco", "COCO", ".json", coco.read, coco.write),
+        LabelFormat("coco", "COCO", ".json", _read_json, coco.write),
         LabelFormat("yolo", "YOLO", "", yolo.read, yolo.write, Holds.EMPTY_FRAMES),
         LabelFormat("voc", "Pascal VOC", "", voc.read, voc.write),
         LabelFormat("cvml", "CAVIAR and PETS XML", ".xml", cvml.read),
+        LabelFormat("labelme", "labelme", ".json", labelme.read),
+        LabelFormat("label-studio", "Label Studio", ".json", _read_json),
     )
 }
-_BY_XML_ROOT = {"annotations": "cvat", "annotation": "voc", "dataset": "cvml"}
 _BY_SUFFIX = {".txt": "mot", ".csv": "mot", ".xml": "cvat", ".json": "coco"}
 
 
@@ -73,15 +98,18 @@ def read(
     strict: bool = True,
     **known: Any,
 ) -> Annotations:
-    """Any label file or folder, with the classes that `classes.pick` chooses, or with `every_class`.
+    """Any label file, folder or zip archive, with the classes that `pick` chooses, or with `every_class`.
 
     `notify` hears of what was left out or assumed. `known` is for `ReadOptions`.
     """
     path, wanted = Path(path), _listed(classes)
     tell = _telling(path, notify)
-    with _blaming(path):
-        found_format, source = identify(path)
-        found = found_format.read(source, ReadOptions(tell, footage=footage, wanted=wanted, **known))
+    with blaming(path), unpacked(path) if is_archive(path) else nullcontext() as archive:
+        name, source = format_of(archive or path)
+        options = ReadOptions(tell, footage=footage, wanted=wanted, **{"archive": archive} | known)
+        with numbers_of(lambda: _texts_under(source)):
+            found = FORMATS[name].read(source, options)
+        found = replace(found, format_name=found.format_name or name)
         if footage:
             found = scaled_to(found, lambda frame: footage.picture(frame).size, tell)
         elif truth := known.get("truth"):
@@ -102,7 +130,7 @@ def write(
     """
     path, notes = Path(path), list[str]()
     tell = _telling(path, notes.append)
-    with _blaming(path):
+    with blaming(path):
         chosen = format_for(path, format)
         assert chosen.write
         if footage:
@@ -113,54 +141,18 @@ def write(
             annotations = mot.numbered_for(path, annotations, keep_order, tell)
         with (replacing if chosen.suffix else creating_folder)(path) as draft:
             chosen.write(draft, annotations)
+            if draft.stat().st_size > MAX_BYTES:
+                raise BadLabels(
+                    f"would be over the limit of {MAX_BYTES >> 30} GB for a label file; use MOT text"
+                )
         if chosen.name == "mot" and not keep_order:
             mot.write_names_beside(path, annotations, tell)
     return notes
 
 
 def identify(path: Path) -> tuple[LabelFormat, Path]:
-    """The format, by content, and the file or folder that its reader starts from."""
-    if path.is_dir():
-        return _identify_folder(path)
-    if path.suffix.lower() in (".yaml", ".yml") and path.is_file():
-        return FORMATS["yolo"], path
-    start = read_text(path, at_most=4096).lstrip()
-    if start.startswith("PK\x03\x04"):
-        raise BadLabels("is a zip archive or a workbook; unpack it, or save it as CSV")
-    if "\0" in start or start.count("\ufffd") > 10 + len(start) / 4:
-        raise BadLabels("is not a text file, so holds no labels")
-    suffix = path.suffix.lower() if start else ""
-    if suffix == ".xml" or (start.startswith("<") and not start.startswith("<frame>,")):
-        with closing(xml_parts(path)) as parts:
-            root = next(parts).tag
-        if root not in _BY_XML_ROOT:
-            raise BadLabels(f"is XML with the root <{root[:40]}>, which is not CVAT's, VOC's or CAVIAR's")
-        return FORMATS[_BY_XML_ROOT[root]], path
-    return FORMATS["coco" if suffix == ".json" or start.startswith(("{", "[")) else "mot"], path
-
-
-def _identify_folder(folder: Path) -> tuple[LabelFormat, Path]:
-    for usual in ("labels.json", "gt/gt.txt", "annotations.xml"):
-        if (folder / usual).is_file():
-            return identify(folder / usual)
-    files = files_in(folder)
-    xml, json = ([file for file in files if file.suffix.lower() == end] for end in (".xml", ".json"))
-    if xml:
-        found, file = identify(xml[0])
-        if found.name == "voc" or len(xml) == 1:
-            return found, folder if found.name == "voc" else file
-    text = list(filter(yolo.holds_labels, files))
-    if len(text) > len(json) or any(file.parent.name == "labels" for file in text):
-        return FORMATS["yolo"], folder
-    if len(json) == 1:
-        return identify(json[0])
-    if json or xml:
-        raise BadLabels(
-            f"holds several label files, such as {(json or xml)[0].relative_to(folder)}; name one"
-        )
-    if (folder / "data.yaml").is_file() or (folder / "Annotations").is_dir():  # a set of no pictures
-        return FORMATS["yolo"], folder
-    raise BadLabels("holds no labels: no COCO JSON, VOC XML or YOLO text files")
+    """The format, by content."""
+    return FORMATS[read(path, every_class=True).format_name], path
 
 
 def format_for(path: Path, name: str | None) -> LabelFormat:
@@ -229,14 +221,12 @@ def read_pair(
     MOT text of several classes.
     """
     wanted = _listed(classes)
-    whole = read(truth, wanted, footage, notify, every_class=True, meaning="truth")
-    found = read(detections, wanted, footage, notify, every_class=True, meaning="detections", truth=whole)
+    found, whole = _read_on_same_frames(detections, truth, wanted, footage, notify)
     in_use = tuple(dict.fromkeys(whole.classes[key] for key in whole[~whole.ignored].keys_in_use()))
     if not wanted and len(in_use) > 1 and whole.naming != "assumed":
-        several = found.naming != "assumed" and len(found.keys_in_use()) > 1
-        by_place = several and identify(Path(detections))[0].name == "mot"
+        by_place = found.format_name == "mot" and found.naming != "assumed" and len(found.keys_in_use()) > 1
         wanted = in_use if by_place or not keys_named(whole.classes, "person") else ()
-    with _blaming(Path(truth)):
+    with blaming(Path(truth)):
         chosen = pick(whole, wanted, _telling(Path(truth), notify))
         if unknown := [name for place, name in enumerate(wanted) if place not in chosen.classes]:
             raise BadLabels(f"has no class {unknown[0]!r}")
@@ -244,9 +234,41 @@ def read_pair(
     names = [name if "," in name else chosen.classes[place] for place, name in enumerate(wanted)]
     if not wanted and not whole.is_unnamed and keys_named(found.classes, chosen.classes[0]):
         names = [chosen.classes[0]]
-    with _blaming(Path(detections)):
+    with blaming(Path(detections)):
         found = pick(found, names, _telling(Path(detections), notify))
     return _objects(found, detections, names), _to_labels(chosen, truth, wanted)
+
+
+def _read_on_same_frames(
+    detections: AnyPath,
+    truth: AnyPath,
+    wanted: tuple[str, ...],
+    footage: Footage | None,
+    notify: Notify | None,
+) -> tuple[Annotations, Annotations]:
+    """Without footage, the detections tell whether the truth's pictures are a folder or a video's frames."""
+
+    def attempt(names_are_frames: bool) -> tuple[int, Annotations, Annotations, list[str]]:
+        notes: list[str] = []
+        both = partial(read, classes=wanted, footage=footage, notify=notes.append, every_class=True)
+        whole = both(truth, meaning="truth", names_are_frames=names_are_frames)
+        found = both(detections, meaning="detections", truth=whole)
+        return len(whole.complete.intersection(found.frames())), found, whole, notes
+
+    shared, found, whole, notes = attempt(False)
+    names = [picture.name for picture in whole.pictures.values()]
+    if not footage and len(found.boxes) and names != list(map(frame_name, whole.pictures)):
+        if found.boxes.frame.max() > max(whole.pictures) and (other := attempt(True))[0] >= max(shared, 1):
+            shared, found, whole, notes = other
+        if not shared:
+            raise WorkbenchError(
+                f"{truth}: none of its pictures, such as {names[0]!r}, is a frame of {detections}; "
+                "name the footage with --video"
+            )
+    if notify:
+        for note in notes:
+            notify(note)
+    return found, whole
 
 
 def write_detections(
@@ -322,6 +344,11 @@ def from_labels(labels: Labels, object_name: str) -> Annotations:
     return Annotations(boxes, ignored, np.where(ignored, ANY_CLASS, boxes.class_id), classes, complete)
 
 
+def _texts_under(source: Path) -> Iterator[str]:
+    files = files_in(source) if source.is_dir() else [source]
+    return (read_text(file) for file in files if file == source or file.suffix.lower() in (".xml", ".json"))
+
+
 def _listed(classes: ClassNames) -> tuple[str, ...]:
     return (classes,) if classes and isinstance(classes, str) else tuple(classes or ())
 
@@ -364,7 +391,8 @@ def _telling(path: Path, notify: Notify | None) -> Notify:
 
 
 @contextmanager
-def _blaming(path: Path) -> Iterator[None]:
+def blaming(path: Path) -> Iterator[None]:
+    """Turns a fault in labels into an error that names their file."""
     try:
         yield
     except BadLabels as error:

@@ -2,37 +2,45 @@
 
 import json
 import re
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, ElementTree, ParseError, SubElement, indent
 
+from charset_normalizer import from_bytes
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
 from workbench.formats.annotations import MAX_BOXES, BadLabels
+from workbench.formats.numbers import number
 
 MAX_BYTES = 1 << 30
 MAX_NESTING = 100
 MAX_XML_ELEMENTS = 3_000_000  # in one track, frame or picture
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
 def check_file(path: Path) -> None:
+    """Refuses what is missing, is no regular file, or is too large."""
     if not path.is_file():
         raise BadLabels("is not a regular file" if path.exists() else "no such file")
     if path.stat().st_size > MAX_BYTES:
         raise BadLabels(f"is over the limit of {MAX_BYTES >> 30} GB for a label file")
 
 
-def read_text(path: Path, at_most: int = -1) -> str:
+def read_text(path: Path) -> str:
+    """A whole file, in Unicode or Windows' Western encoding."""
     check_file(path)
-    with path.open("rb") as file:
-        data = file.read(at_most)
-    return data.decode(json.detect_encoding(data), "replace")
+    # Label files have too few letters to judge by looks, so only validity decides.
+    text = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, steps=1, chunk_size=1, threshold=10).best()
+    if text is None:
+        raise BadLabels("is not a text file, so holds no labels")
+    return str(text)
 
 
 def read_json(path: Path) -> Any:
+    """A whole JSON file, parsed."""
     text = read_text(path)
     if text.count("{") > 2 * MAX_BOXES or text.count("[") > 3 * MAX_BOXES:
         raise BadLabels(f"is over the limit of {MAX_BOXES:,} boxes")
@@ -42,6 +50,22 @@ def read_json(path: Path) -> Any:
         raise BadLabels("is nested too deeply") from error
     except ValueError as error:
         raise BadLabels(f"is not valid JSON: {error}") from error
+
+
+def records(parent: dict[str, Any], name: str) -> list[dict[str, Any]]:
+    """The list of objects that a JSON object has under that name. Empty if it has none."""
+    found = parent.get(name) or []
+    if not isinstance(found, list) or not all(isinstance(record, dict) for record in found):
+        raise BadLabels(f"has {name} that are not a list of objects")
+    return found
+
+
+def size_in(
+    fields: Mapping[str, Any], width: str = "width", height: str = "height"
+) -> tuple[int, int] | None:
+    """The picture's size from those two fields, unless one is missing or 0."""
+    across, down = (round(number(fields.get(side) or 0, f"a picture's {side}")) for side in (width, height))
+    return (across, down) if 0 < min(across, down) <= max(across, down) < 2**31 else None
 
 
 def xml_parts(path: Path) -> Generator[Element, None, None]:
@@ -80,35 +104,16 @@ def add_element(parent: Element, tag: str, **texts: object) -> Element:
 
 
 def write_xml(root: Element, path: Path) -> None:
+    """Indented, in UTF-8."""
     indent(root)
     ElementTree(root).write(path, "utf-8", xml_declaration=True)
 
 
 def xml_safe(text: str) -> str:
+    """Without the control characters that XML cannot hold."""
     return _NOT_XML.sub("\ufffd", text)
 
 
-def number(value: object, name: str) -> float:
-    """A number from XML or JSON, where some tools write it as text, in their own locale."""
-    if value is None:
-        raise BadLabels(f"lacks {name}")
-    try:
-        if not isinstance(value, str | int | float):
-            raise ValueError
-        found = float(value.replace(",", ".") if isinstance(value, str) else value)
-        if abs(found) < 1e38:  # so also not NaN, and no sum of them overflows
-            return found
-    except (ValueError, OverflowError):
-        pass
-    raise BadLabels(f"has {str(value)[:40]!r} as {name}, which is not a usable number")
-
-
-def whole_number(value: object, name: str) -> int:
-    found = number(value, name)
-    if not found.is_integer() or abs(found) >= 2**53:
-        raise BadLabels(f"has {found:g} as {name}, which is not a whole number of a usable size")
-    return int(found)
-
-
 def is_set(value: object) -> bool:
+    """Whether a flag from XML or JSON is on."""
     return str(value).strip().lower() in ("1", "1.0", "true", "yes")

@@ -67,7 +67,8 @@ def train(
     sizes = np.concatenate([np.empty((0, 2)), *(still.objects[:, 2:] for still in training)])
     if len(sizes) < MIN_OBJECTS or not any(len(still.objects) for still in held):
         raise WorkbenchError(
-            f"training needs {MIN_OBJECTS} labelled objects or more, on {MIN_OBJECTS} stills or more"
+            f"training needs {MIN_OBJECTS} objects or more, of at least {FLOOR / 2:g} pixels a side, "
+            "and another still with one to validate on"
         )
     aspect = round(usual_aspect(sizes), 2)
     least = float(np.clip(np.quantile(sizes[:, 1], 0.05), FLOOR, 44))
@@ -220,9 +221,20 @@ def _boost(
 
 
 def split(stills: Sequence[Still]) -> tuple[list[Still], list[Still]]:
-    """About a tenth is held out, in runs: neighbouring stills are often frames of one video."""
+    """The stills to train on, and those to validate on: the data set's own, or else about a tenth.
+
+    The tenth is taken in runs, since neighbouring stills are often frames of one video.
+    """
     run = max(1, min(16, len(stills) // 60))
-    held = [index // run % 10 == 4 for index in range(len(stills))]
+    counts = np.array([len(still.objects) for still in stills], int)
+    places = np.arange(len(stills))
+    sparest = np.where(counts > 0, counts, np.inf).argmin() if len(stills) else 0
+    choices = [np.array([still.validation for still in stills], bool), places // run % 10 == 4]
+    # The last choice is for a few stills, of which the usual tenth may show no object, or too many.
+    held = next(
+        (each for each in choices if counts[each].any() and counts[~each].sum() >= MIN_OBJECTS),
+        places == sparest,
+    )
     return [s for s, out in zip(stills, held, strict=True) if not out], [
         s for s, out in zip(stills, held, strict=True) if out
     ]
