@@ -1,3 +1,6 @@
+from dataclasses import replace
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
@@ -9,7 +12,7 @@ from workbench.detectors.file import to_bytes
 from workbench.evaluation.curve import Curve
 from workbench.evaluation.matching import match
 from workbench.formats.stills import Still
-from workbench.training.cascade.train import Recipe, train
+from workbench.training.cascade.train import Recipe, split, train
 
 
 def car_park(seed):
@@ -64,6 +67,15 @@ def test_the_seed_fixes_the_file_on_any_number_of_threads(stills):
 def test_too_few_objects_are_refused(stills):
     with pytest.raises(WorkbenchError, match="10 labelled objects"):
         train(stills[:6])
+
+
+def test_a_few_stills_are_validated_on_one_that_has_objects():
+    cars = np.tile(np.float32([0, 0, 20, 20]), (3, 1))
+    stills = [Still(Path(f"{n}.jpg"), cars[: 0 if n == 4 else 3], cars[:0]) for n in range(12)]
+    training, (held,) = split(stills)
+    assert (len(training), len(held.objects)) == (11, 3)
+    own = [replace(still, validation=n >= 10) for n, still in enumerate(stills)]
+    assert split(own) == (own[:10], own[10:])
 
 
 def test_an_unreadable_still_is_named(stills, tmp_path):

@@ -51,7 +51,7 @@ def test_a_training_set_shows_only_what_is_known(tmp_path, video, format):
     notes = export_training_set(tmp_path / "set", video, LABELS, format, "walker")
     assert "5 pictures, with 2 objects and 2 hard negatives" in notes[0]
     name, stills = read_stills(tmp_path / "set")
-    assert (name, [int(still.path.stem) for still in stills]) == ("walker", [3, 5, 7, 9, 12])
+    assert (name, [int(still.path.stem[6:]) for still in stills]) == ("walker", [2, 4, 6, 8, 11])
     assert [len(still.objects) for still in stills] == [1, 0, 1, 0, 0]
     assert stills[0].objects[0] == pytest.approx(LEFT, abs=1e-3)
     full, empty, confirmed, rejected, _ = (read_image(still.path) for still in stills)
@@ -68,8 +68,8 @@ def test_training_sets_suit_their_trainers(tmp_path, video):
     export_training_set(tmp_path / "yolo", video, LABELS, "yolo")
     description = yaml.safe_load((tmp_path / "yolo/data.yaml").read_text())
     assert description["names"] == {0: "person"}
-    assert (tmp_path / "yolo" / description["val"]).read_text() == "./images/000012.jpg\n"
-    assert (tmp_path / "yolo/labels/000009.txt").read_text() == ""
+    assert (tmp_path / "yolo" / description["val"]).read_text() == "./images/frame_000011.jpg\n"
+    assert (tmp_path / "yolo/labels/frame_000008.txt").read_text() == ""
 
 
 def test_a_training_set_replaces_nothing_and_is_whole_or_absent(tmp_path, video):

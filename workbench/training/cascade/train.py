@@ -67,7 +67,7 @@ def train(
     sizes = np.concatenate([np.empty((0, 2)), *(still.objects[:, 2:] for still in training)])
     if len(sizes) < MIN_OBJECTS or not any(len(still.objects) for still in held):
         raise WorkbenchError(
-            f"training needs {MIN_OBJECTS} objects or more, of at least {FLOOR / 2:g} pixels a side, "
+            f"training needs {MIN_OBJECTS} labelled objects or more, {FLOOR / 2:g} pixels or more a side, "
             "and another still with one to validate on"
         )
     aspect = round(usual_aspect(sizes), 2)
