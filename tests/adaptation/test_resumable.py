@@ -134,7 +134,7 @@ def test_a_method_of_one_class_says_so_and_names_one_that_fits(classes, reason):
 
 def test_a_teacher_from_a_file_teaches_each_class_under_its_name(tmp_path):
     people, cars = walkers().with_columns(class_id=1), posts()
-    write_detections(tmp_path / "teacher.csv", Boxes.join([cars, people]), classes=("car", "person"))
-    adapt(Labels(), Adapter(Yard(), BASE, teacher=tmp_path / "teacher.csv", classes=["person", "car"]))
+    write_detections(tmp_path / "teacher.json", Boxes.join([cars, people]), classes=("car", "person"))
+    adapt(Labels(), Adapter(Yard(), BASE, teacher=tmp_path / "teacher.json", classes=["person", "car"]))
     taught = CALLS[-1][1].teacher_on([7])
     assert (len(taught.of_class(0)), taught.of_class(1).xywh.tolist()) == (3, cars[0].xywh.tolist())
