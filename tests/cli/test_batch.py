@@ -1,11 +1,14 @@
+import subprocess
+import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from workbench.core.progress import Progress
-from workbench.jobs.batch.backends import Pool, executor
+from workbench.jobs.batch.backends import WorkerPool, executor
 from workbench.jobs.batch.plan import read_plan
 from workbench.jobs.batch.run import run_batch
 
@@ -55,14 +58,14 @@ def test_a_second_run_does_only_what_is_missing(expected):
         return {path: path.stat().st_mtime_ns for path in Path("results").rglob("*.*") if path.is_file()}
 
     with ThreadPoolExecutor(2) as threads:
-        run_batch(read_plan(Path("jobs.toml")), Pool(threads, 2))
+        run_batch(read_plan(Path("jobs.toml")), WorkerPool(threads, 2))
         before, lost = times(), next(Path("results").rglob("26-50.npz"))
         lost.unlink()
-        run_batch(read_plan(Path("jobs.toml")), Pool(threads, 2))
+        run_batch(read_plan(Path("jobs.toml")), WorkerPool(threads, 2))
         assert [path for path, time in times().items() if time != before[path]] == [lost]
         assert written(expected) == expected
         Path("rejects.txt").write_text("")
-        run_batch(read_plan(Path("jobs.toml")), Pool(threads, 2))
+        run_batch(read_plan(Path("jobs.toml")), WorkerPool(threads, 2))
         assert Path("results/yard.detector").read_bytes() != expected["results/yard.detector"]
 
 
@@ -110,3 +113,39 @@ def test_a_bad_plan_is_refused(workbench, plan, message):
     Path("jobs.toml").write_text(plan.replace("FOLDER", Path.cwd().name))
     outcome = workbench("batch jobs.toml")
     assert (outcome.code, message in outcome.err) == (1, True), outcome.err
+
+
+def test_a_plan_takes_values_as_the_options_do(tmp_path):
+    (path := tmp_path / "jobs.toml").write_text(
+        '[[camera]]\nname = "a"\nrecordings = ["a.mp4"]\naspect = "16:9"\nclass = ["person", 2]\nfps = 0.5\n'
+        '[[camera]]\nname = "b"\nrecordings = ["b.mp4"]\naspect = 1.5\nclass = "van,truck"'
+    )
+    first, second = ((each.aspect, each.classes, each.fps) for each in read_plan(path).cameras)
+    assert (first, second) == ((16 / 9, ("person", "2"), 0.5), (1.5, ("van,truck",), None))
+
+
+BUSY_WORKER = """
+import os, time
+from workbench.jobs.batch.backends import executor
+
+with executor(workers=1) as pool:
+    print(pool.executor.submit(os.getpid).result(), flush=True)
+    pool.executor.submit(time.sleep, 600).result()
+"""
+
+
+def test_no_worker_outlives_a_killed_batch():
+    import psutil
+
+    with subprocess.Popen([sys.executable, "-c", BUSY_WORKER], stdout=subprocess.PIPE) as parent:
+        worker = psutil.Process(int(parent.stdout.readline()))
+        parent.kill()
+    for _ in range(6000):
+        try:
+            if worker.status() == psutil.STATUS_ZOMBIE:
+                return
+        except psutil.NoSuchProcess:
+            return
+        time.sleep(0.01)
+    worker.kill()
+    pytest.fail("the worker is still running")

@@ -7,7 +7,8 @@ import pytest
 from numba import njit
 
 from workbench.cli import process
-from workbench.cli.terminal import working
+from workbench.cli.terminal import show_table, working
+from workbench.core.files import replacing
 
 ONE_THREAD = """
 import psutil, sys
@@ -51,3 +52,53 @@ def test_a_read_only_install_keeps_its_kernels_elsewhere(monkeypatch):
     monkeypatch.setattr(process, "_is_writable", lambda folder: False)
     process.prepare()
     assert Path(os.environ["NUMBA_CACHE_DIR"]).is_dir()
+
+
+def test_a_protected_folder_is_probed_once(tmp_path, monkeypatch):
+    attempts = []
+
+    def refuse(path, **_):
+        attempts.append(path)
+        raise PermissionError
+
+    assert (process._is_writable(tmp_path), list(tmp_path.iterdir())) == (True, [])
+    monkeypatch.setattr(Path, "touch", refuse)
+    assert (process._is_writable(tmp_path), len(attempts)) == (False, 1)
+
+
+HALF_WRITTEN = """
+import sys, time
+from pathlib import Path
+from workbench.cli.process import unwinding_when_killed
+from workbench.core.files import creating_folder, replacing
+
+with unwinding_when_killed(), creating_folder(Path("set")), replacing(Path("clip.mp4")) as draft:
+    draft.write_text("half")
+    print(flush=True)
+    time.sleep(600)
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows has no plain kill")
+@pytest.mark.parametrize(("how", "left"), [("terminate", 0), ("kill", 2)])
+def test_a_killed_export_leaves_no_draft_past_the_next_write(tmp_path, how, left):
+    def write():
+        with replacing(tmp_path / "other.txt") as draft:
+            draft.touch()
+        return len(list(tmp_path.glob(".*")))
+
+    with subprocess.Popen(
+        [sys.executable, "-c", HALF_WRITTEN], cwd=tmp_path, stdout=subprocess.PIPE
+    ) as writer:
+        try:
+            writer.stdout.readline()
+            assert write() == 2  # a living writer keeps its drafts
+        finally:
+            getattr(writer, how)()
+    assert (len(list(tmp_path.glob(".*"))), write()) == (left, 0)
+
+
+def test_a_table_is_plain_in_a_pipe_and_names_stay_text(capsys):
+    show_table([("[red]gate[/red]", "x" * 300), ("門", "1")], ("Camera", "Note"))
+    lines = ["Camera           Note", f"[red]gate[/red]  {'x' * 300}", "門               1"]
+    assert capsys.readouterr().out.splitlines() == lines

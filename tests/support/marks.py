@@ -17,7 +17,8 @@ def contents(marks):
     """Comparable whatever the order of the rows."""
     boxes = marks.boxes
     columns = (marks.id, marks.kind, marks.origin, boxes.frame, boxes.track, boxes.pose, *boxes.xywh.T)
-    return sorted(zip(*(column.tolist() for column in columns), strict=True))
+    names = np.where(marks.has_class, np.array(marks.classes or [""])[boxes.class_id], "")
+    return sorted(zip(*(column.tolist() for column in (*columns, names)), strict=True))
 
 
 def random_edit(project, random):
@@ -32,6 +33,8 @@ def random_edit(project, random):
         lambda: project.do(edits.judge, box, Kind.REJECT, boxes),
         lambda: project.do(edits.judge, box, None, boxes),
         lambda: project.do(edits.draw, frame, xywh),
+        lambda: project.do(edits.draw, frame, xywh, class_name=f"class {frame % 2}"),
+        lambda: project.do(edits.change_class, box, f"class {frame % 2}", boxes),
         lambda: project.do(edits.move, some, xywh),
         lambda: project.do(edits.delete, [some]),
         lambda: project.do(edits.name_pose, [some], f"pose {frame % 3}"),

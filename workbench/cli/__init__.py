@@ -9,6 +9,7 @@ from workbench.core.errors import Cancelled, WorkbenchError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs a command line, and returns its exit code."""
     prepare()
     import typer
 

@@ -4,9 +4,14 @@ import atexit
 import gc
 import io
 import os
+import secrets
 import shutil
+import signal
 import sys
 import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 # Work is spread over threads by the product. Pools inside the libraries would only contend with that.
@@ -45,6 +50,25 @@ def finish_starting() -> None:
         gc.enable()
 
 
+@contextmanager
+def unwinding_when_killed() -> Iterator[None]:
+    """Within it, a plain `kill` or a closed terminal stops the work as Ctrl+C does, so no draft is left."""
+
+    def leave(number: int, frame: object) -> None:
+        raise SystemExit(128 + number)
+
+    asked = (getattr(signal, name, None) for name in ("SIGTERM", "SIGHUP"))
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    taken = [each for each in asked if each and on_main_thread and signal.getsignal(each) == signal.SIG_DFL]
+    for each in taken:
+        signal.signal(each, leave)
+    try:
+        yield
+    finally:
+        for each in taken:
+            signal.signal(each, signal.SIG_DFL)
+
+
 def _kernel_cache() -> str:
     """For a read-only install: the user's cache, or failing that a private folder for this run alone."""
     import platformdirs
@@ -58,9 +82,12 @@ def _kernel_cache() -> str:
 
 
 def _is_writable(folder: Path) -> bool:
+    """Tries once. `tempfile` would try other names without end in a folder that Windows protects."""
+    probe = folder / f".probe-{secrets.token_hex(8)}"
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        probe.touch(exist_ok=False)
+        probe.unlink()
     except OSError:
         return False
     return True

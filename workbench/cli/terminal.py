@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from time import monotonic
 
-from workbench.cli.process import finish_starting
+from workbench.cli.process import finish_starting, unwinding_when_killed
 from workbench.core.progress import Progress
 from workbench.core.words import duration
 
@@ -63,7 +63,11 @@ def working() -> Iterator[Progress]:
         def on_end(self, event: object) -> None:
             pass
 
-    with _progress_display() as show_progress, event.install_listener("numba:compile", Compiling()):
+    with (
+        unwinding_when_killed(),
+        _progress_display() as show_progress,
+        event.install_listener("numba:compile", Compiling()),
+    ):
         progress = Progress(_TimeLeft(show_progress))
         try:
             yield progress

@@ -38,9 +38,7 @@ def export_clip(
     if not len(numbers):
         raise WorkbenchError(f"{path}: there are no frames to write")
     size = video.size[0] + video.size[0] % 2, video.size[1] + video.size[1] % 2  # 4:2:0 needs even sides
-    drawn = _with_overlays(
-        video.frames(progress.over(numbers)), boxes, labels or Labels(), video.fps, classes
-    )
+    drawn = _with_overlays(video.frames(progress.over(numbers)), boxes, labels or Labels(), video, classes)
     start, last, reformatter = video.time(numbers[0]), -1, VideoReformatter()
     with replacing(path) as draft, av.open(f"file:{draft}", "w", "mp4", {"movflags": "faststart"}) as output:
         rate = Fraction(video.fps).limit_denominator(1001)
@@ -64,20 +62,22 @@ def export_clip(
 
 
 def _with_overlays(
-    frames: Iterator[Frame], boxes: Boxes, labels: Labels, fps: float, classes: Sequence[str]
+    frames: Iterator[Frame], boxes: Boxes, labels: Labels, video: Video, classes: Sequence[str]
 ) -> Iterator[Frame]:
     boxes, objects, rejects = (
         each[np.argsort(each.frame, kind="stable")] for each in (boxes, labels.objects, labels.rejects)
     )
     for frame in frames:
         overlay, number = Overlay(frame.image), frame.number
-        for _, path in boxes.between(number - round(_TRAIL_SECONDS * fps), number).by_track():
+        for _, path in boxes.between(number - round(_TRAIL_SECONDS * video.fps), number).by_track():
             if path.frame[-1] == number:
                 overlay.trail(path)
         overlay.detections(boxes.between(number, number), classes)
         overlay.rejected(rejects.between(number, number))
         overlay.confirmed(objects.between(number, number))
-        overlay.caption(f"frame {number}  {clock(frame.time, exact=True)}", [0, len(frame.image)], INK)
+        taken = video.wall_clock(number)
+        when = f"{taken:%Y-%m-%d %H:%M:%S}" if taken else clock(frame.time, exact=True)
+        overlay.caption(f"frame {number}  {when}", [0, len(frame.image)], INK)
         yield frame
 
 

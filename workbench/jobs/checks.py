@@ -7,6 +7,7 @@ from workbench.core.boxes import Boxes
 from workbench.core.overlap import covered
 from workbench.project.marks import Kind, Marks
 from workbench.video.base import Video
+from workbench.video.change import changed_from
 
 _WORKING_HEIGHT = 270
 _SECONDS_AWAY = (-2.0, -1.0, 1.0, 2.0)
@@ -30,8 +31,11 @@ def propose_check_frames(
 
 def unboxed_movers(video: Video, frame: int, boxes: Boxes, min_height: float = 0.0) -> Boxes:
     """Things on this frame that are not there a second or two either side, and that no box covers."""
-    others = {frame + round(seconds * video.fps) for seconds in _SECONDS_AWAY}
-    others = {min(max(number, 1), video.frame_count) for number in others} - {frame}
+    first = max((cut for cut in video.cuts if cut <= frame), default=1)
+    last = min((cut - 1 for cut in video.cuts if cut > frame), default=video.frame_count)
+    others = {min(max(frame + round(seconds * video.fps), first), last) for seconds in _SECONDS_AWAY} - {
+        frame
+    }
     images = {number: image for image, number, _ in video.frames(sorted(others | {frame}))}
     image = images.pop(frame)
     scale = min(1.0, _WORKING_HEIGHT / image.shape[0])
@@ -40,11 +44,9 @@ def unboxed_movers(video: Video, frame: int, boxes: Boxes, min_height: float = 0
         return cv2.blur(cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), (3, 3))
 
     here = small(image)
-    differs = [
-        cv2.absdiff(here, small(other)).max(axis=2) > _CHANGE
-        for other in images.values()
-        if other.shape == image.shape
-    ]
+    differs = changed_from(
+        here, [small(other) for other in images.values() if other.shape == image.shape], _CHANGE
+    )
     if len(differs) < 2 or np.mean(differs) > _CAMERA_MOVES:
         return Boxes.of()
     moving = (np.mean(differs, axis=0) > 0.7).astype(np.uint8)

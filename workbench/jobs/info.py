@@ -131,6 +131,8 @@ def _footage(path: Path, notify: Notify, fps: float | None) -> dict[str, str]:
         "Rate": f"{video.fps:.4g} frames a second",
         "Length": f"{video.time(video.frame_count) + 1 / video.fps:.1f} s",
     }
+    if video.cuts:
+        facts["Cuts"] = f"{len(video.cuts):,}, where a recording starts or the clock jumps"
     if len(video.recordings) == 1 and video.start:
         facts["Start"] = video.start.isoformat(" ", "seconds")
     for number, recording in enumerate(video.recordings if len(video.recordings) > 1 else (), 1):

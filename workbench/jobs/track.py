@@ -24,17 +24,18 @@ def track(
     """The tracklets worth keeping, smoothed and with their gaps filled."""
 
     def described(stepped: Iterator[tuple[Frame, Boxes]]) -> tuple[Boxes, np.ndarray]:
-        found, looks = zip(
+        found, appearances = zip(
             *((boxes, appearance.describe(frame.image, boxes.xywh)) for frame, boxes in stepped), strict=True
         )
-        return Boxes.join(found), np.concatenate(looks)
+        return Boxes.join(found), np.concatenate(appearances)
 
     detecting = progress.part(0.0, 0.95, "Detecting")
     shares = detect_shares(
         detector, video, even_shares(frames, threads), described, threads, detecting, frames.start
     )
-    boxes, looks = Boxes.join(share[0] for share in shares), np.concatenate([share[1] for share in shares])
-    tracked = tracker.track(
-        boxes, video.fps, video.cuts, looks, progress=progress.part(0.95, 1.0, "Tracking")
+    boxes, appearances = (
+        Boxes.join(share[0] for share in shares),
+        np.concatenate([share[1] for share in shares]),
     )
-    return tracker.confident_tracks(tracked, detector.card.threshold, video.fps)
+    tracking = progress.part(0.95, 1.0, "Tracking")
+    return tracker.find_tracks(boxes, video, detector.card.thresholds, appearances, tracking, notify)

@@ -12,6 +12,7 @@ from workbench.core.boxes import NONE, Boxes
 from workbench.core.errors import WorkbenchError
 from workbench.core.labels import Labels
 from workbench.core.pairs import closest
+from workbench.core.spread import nearest_on_track
 from workbench.core.words import counted
 from workbench.project.marks import NO_MARKS, SAME_OBJECT, VERDICTS, Kind, Marks, Origin, paired
 from workbench.project.recordings import Recording, RecordingChange
@@ -47,7 +48,7 @@ def judge(marks: Marks, boxes: Boxes, kind: Kind | None, spread: Boxes = _NO_BOX
     """A verdict on `boxes`, which also reaches `spread`: other boxes of their tracklets. None clears it."""
     # A bad fit says nothing of other frames, and what is said on a check frame must not be learnt from.
     spreading = boxes[~np.isin(boxes.frame, list(marks.frames(Kind.CHECK))) & (kind != Kind.MISPLACED)]
-    spread = spread[np.isin(spread.track, spreading.track[spreading.track != NONE])]
+    spread = spread[nearest_on_track(spread, spreading) != NONE]
     spread = spread[~np.isin(paired(spread.track, spread.frame), paired(boxes.track, boxes.frame))]
     near = marks.on(np.append(boxes.frame, spread.frame)).of_kind(*VERDICTS)
     is_verdict = ~np.isin(near.origin, (Origin.DRAWN, Origin.IMPORTED))

@@ -130,7 +130,7 @@ def _in_used_classes(project: Project, labels: Labels) -> Labels:
 def _events(job: _ExportJob) -> None:
     from workbench.exports.events import export_events
 
-    export_events(job.path, job.video, job.tracked(0.95), job.labels, job.detector.card.classes[0])
+    export_events(job.path, job.video, job.tracked(0.95), job.labels, job.project.classes)
 
 
 def _clip(job: _ExportJob) -> None:

@@ -130,6 +130,14 @@ class History:
 
         return self._commit(step) or None
 
+    def check_timeline(self, connection: sqlite3.Connection) -> None:
+        """Refuses a change from a window whose frame numbers are out of date."""
+        if self._head(connection)["timeline_revision"] != self.state.timeline_revision:
+            raise WorkbenchError(
+                f"{self._database.path}: its recordings were changed in another window, so the last change "
+                "was not stored; open it again"
+            )
+
     def _change_timeline(
         self, connection: sqlite3.Connection, change: RecordingChange, forward: bool
     ) -> RecordingChange:
@@ -142,13 +150,8 @@ class History:
     def _commit(self, step: _Step) -> Edit:
         with self._lock:
             with self._database.transaction(write=True) as connection:
-                head = self._head(connection)
-                if head["timeline_revision"] != self.state.timeline_revision:
-                    raise WorkbenchError(
-                        f"{self._database.path}: its recordings were changed in another window, so the "
-                        "last change was not stored; open it again"
-                    )
-                if head["revision"] != self.state.revision:
+                self.check_timeline(connection)
+                if self._head(connection)["revision"] != self.state.revision:
                     self.state = self._load(connection, self.state.marks.active_classes)
                 edit, state = step(connection, self.state)
                 if edit:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
@@ -11,9 +11,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from workbench.core.errors import WorkbenchError
 from workbench.video.base import Video
+from workbench.video.camera import camera_difference
 from workbench.video.chain import Chain
 from workbench.video.fingerprint import fingerprint
-from workbench.video.open import open_video
+from workbench.video.open import open_video, recordings_in
 
 
 class Recording(BaseModel):
@@ -89,6 +90,33 @@ def open_timeline(recordings: Sequence[Recording], threads: int = 1) -> Video:
                 "so the labels of the recordings after it would be misplaced"
             )
     return videos[0] if len(videos) == 1 else Chain(videos)
+
+
+def continued(timeline: Sequence[Recording], paths: Iterable[Path]) -> tuple[list[Recording], list[str]]:
+    """The timeline with the footage in those files and folders at its end, and notes for the user."""
+    *earlier, last = timeline
+    new, notes, videos = list[Recording](), list[str](), [last.open()]
+    known = {recording.fingerprint for recording in timeline}
+    for given in paths:
+        listed, passed_over = recordings_in(given)
+        notes += passed_over
+        for path in listed:
+            try:
+                recording = Recording.of(path).model_copy(update={"aspect": last.aspect, "fps": last.fps})
+                if recording.fingerprint in known:
+                    raise WorkbenchError(f"{path}: is already in this project")
+                video = recording.open()
+            except WorkbenchError as error:  # one bad file does not keep the others out
+                notes.append(str(error))
+                continue
+            notes += filter(None, [camera_difference(video, videos)])
+            video.close()
+            known.add(recording.fingerprint)
+            new.append(recording)
+            videos.append(video)
+    if not new:
+        raise WorkbenchError(notes[-1] if notes else "no recording was named")
+    return [*earlier, *with_frame_counts([last, *new], videos)], notes
 
 
 def with_frame_counts(recordings: Sequence[Recording], videos: Sequence[Video]) -> list[Recording]:

@@ -118,8 +118,12 @@ class RunHistory:
         if not row:
             raise WorkbenchError(f"{self._database.path}: has no run {run_id}")
         with tempfile.TemporaryDirectory() as folder, self._database.checking():
-            path = Path(folder, "run.detector")
-            path.write_bytes(b"".join(map(self._piece, json.loads(row[1]))))
+            path, contents = Path(folder, "run.detector"), b"".join(map(self._piece, json.loads(row[1])))
+            try:
+                path.write_bytes(contents)
+            except OSError as error:
+                cause = f"run {run_id} cannot be unpacked in {path.parents[1]}: {error.strerror}"
+                raise WorkbenchError(f"{self._database.path}: {cause}") from error
             detector, classes = load_detector(path), tuple(json.loads(row[0])["classes"])
         # In format 1, a detector that was adapted on recorded boxes said "person", whatever they were of.
         misnamed = len(classes) == len(detector.card.classes) == 1 and classes != detector.card.classes

@@ -159,5 +159,5 @@ class Source(BaseModel):
             ), classes
         found = read(self.detections, classes, None, notify, strict=bool(self.classes), meaning="detections")
         name = classes[0] if classes and not classes[0].isdecimal() else found.classes.get(0, "person")
-        is_person = not classes and (found.is_unnamed or keys_named(found.classes, "person"))
+        is_person = keys_named({0: name}, "person") or (found.is_unnamed and not classes)
         return found.boxes[~found.ignored], ("person" if is_person else name,)

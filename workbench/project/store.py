@@ -19,12 +19,17 @@ from workbench.project.history import History
 from workbench.project.marks import Marks, extended
 from workbench.project.migrations import migrator
 from workbench.project.outputs import refuse_inputs
-from workbench.project.recordings import Recording, frames_of_recording, open_timeline, with_frame_counts
+from workbench.project.recordings import (
+    Recording,
+    continued,
+    frames_of_recording,
+    open_timeline,
+    with_frame_counts,
+)
 from workbench.project.runs import RunHistory
 from workbench.project.settings import ProjectSettings, read_settings, write_settings
 from workbench.project.source import Source
 from workbench.video.base import Video
-from workbench.video.camera import camera_difference
 from workbench.video.fingerprint import find_moved
 from workbench.video.open import open_video, recordings_in
 
@@ -192,6 +197,8 @@ class Project:
                 found = {"classes": classes, "new_classes": new, "classes_guessed": False}
                 settings, names = settings.model_copy(update=found), names | found.keys()
         with self.database.transaction(write=True) as connection:
+            if "recordings" in names:
+                self._history.check_timeline(connection)
             write_settings(connection, settings, names)
         self._read_settings(names)
         if self.classes != self.marks.active_classes:
@@ -371,31 +378,10 @@ class Project:
 
         Returns notes for the user, such as that a recording seems to be from another camera.
         """
-        *earlier, last = self.recordings
-        new, notes, videos = list[Recording](), list[str](), [last.open()]
-        known = {recording.fingerprint for recording in self.recordings}
-        for given in map(Path, paths):
-            listed, passed_over = recordings_in(given)
-            notes += passed_over
-            for path in listed:
-                try:
-                    recording = Recording.of(path).model_copy(update={"aspect": last.aspect, "fps": last.fps})
-                    if recording.fingerprint in known:
-                        raise WorkbenchError(f"{path}: is already in this project")
-                    videos.append(recording.open())
-                except WorkbenchError as error:  # one bad file does not keep the others out
-                    notes.append(str(error))
-                    continue
-                known.add(recording.fingerprint)
-                new.append(recording)
-                notes += filter(None, [camera_difference(videos[-1], videos[:-1])])
-                videos[-1].close()
-        if not new:
-            raise WorkbenchError(notes[-1] if notes else "no recording was named")
-        last, *new = with_frame_counts([last, *new], videos)
-        self.change_settings(recordings=[*earlier, last])
-        index = len(earlier) + 1
-        self.do(edits.add_recordings, index, new, frames_of_recording([*earlier, last, *new], index).start)
+        index = len(self.recordings)
+        timeline, notes = continued(self.recordings, map(Path, paths))
+        self.change_settings(recordings=timeline[:index])
+        self.do(edits.add_recordings, index, timeline[index:], frames_of_recording(timeline, index).start)
         return notes
 
     def remove_recording(self, index: int) -> Edit:

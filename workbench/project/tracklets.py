@@ -13,7 +13,8 @@ from workbench.video.base import Video
 
 
 def tracklets(boxes: Boxes, video: Video, marks: Marks | None = None, progress: Progress = SILENT) -> Boxes:
-    tracked = track(boxes, video.fps, video.cuts, progress=progress)
+    """The boxes with their `track` set."""
+    tracked = track(boxes, video, progress=progress)
     return tracked if marks is None else corrected(tracked, marks)
 
 
