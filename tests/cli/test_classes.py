@@ -81,12 +81,12 @@ def test_a_projects_exports_name_its_classes(workbench):
 def test_a_folder_of_recordings_is_one_timeline(workbench):
     Path("gate").mkdir()
     for hour in (1, 2):
-        numbered_clip(f"gate/20260301_0{hour}0000.mp4", count=10, first=100 * hour)
-    assert "from frame 11, 2026-03-01 02:00:00" in workbench("info gate").out
-    write_detections("still.txt", posts(20))
+        numbered_clip(f"gate/20260301_0{hour}0000.mp4", count=40, first=100 * hour)
+    assert "from frame 41, 2026-03-01 02:00:00" in workbench("info gate").out
+    write_detections("still.txt", posts(80))
     assert workbench("track gate --detections still.txt -o out.txt").code == 0
     rows = np.loadtxt("out.txt", delimiter=",")
-    assert [len(set(rows[part, 1])) for part in (rows[:, 0] <= 10, slice(None))] == [1, 2]
+    assert [len(set(rows[part, 1])) for part in (rows[:, 0] <= 40, slice(None))] == [1, 2]
 
 
 def test_the_rate_of_pictures_can_be_given(workbench):

@@ -216,7 +216,7 @@ def test_a_damaged_run_does_not_lock_the_labels_in(copy_of):
 def test_deleting_the_runs_shrinks_a_migrated_file(copy_of):
     path = copy_of("1-onnx.workbench")
     size = path.stat().st_size
-    query(path, "UPDATE pieces SET bytes = bytes || zeroblob(1000000)")
+    query(path, "UPDATE pieces SET bytes = CAST(bytes || zeroblob(1000000) AS BLOB)")
     with Project.open(path) as project:
         marks = contents(project.marks)
         project.delete_runs([1])

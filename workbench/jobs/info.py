@@ -11,7 +11,7 @@ from workbench.formats.annotations import Notify
 from workbench.project.export import describe_thresholds
 from workbench.project.source import Source
 
-_LABEL_SUFFIXES = (".txt", ".csv", ".xml", ".json", ".yaml", ".yml")
+_LABEL_SUFFIXES = (".txt", ".csv", ".xml", ".json", ".yaml", ".yml", ".zip")
 
 
 def describe(
@@ -109,12 +109,12 @@ def _project(path: Path) -> dict[str, str]:
 
 
 def _labels(path: Path, notify: Notify) -> dict[str, str]:
-    from workbench.formats.table import identify, read
+    from workbench.formats.table import FORMATS, read
 
     found = read(path, notify=notify, every_class=True)
     frames = found.frames()
     return {
-        "Detections" if found.scored else "Labels": identify(path)[0].title,
+        "Detections" if found.scored else "Labels": FORMATS[found.format_name].title,
         "Boxes": f"{len(found.boxes):,}, of which {int(found.ignored.sum()):,} are ignored",
         "Frames": f"{len(frames):,}" + (f", from {min(frames):,} to {max(frames):,}" if frames else ""),
         "Classes": ", ".join(found.classes.values()) or "not named",
