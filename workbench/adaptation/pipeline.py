@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
-
-import numpy as np
 
 from workbench.adaptation.cache import AdaptationCache
 from workbench.adaptation.consensus import Predictions
 from workbench.adaptation.evidence import Evidence, thresholds_in
 from workbench.adaptation.frames import evenly
 from workbench.adaptation.guard import ValidationSet, check
-from workbench.adaptation.method import Learner, Method, NothingToLearn, Publish, Settings
+from workbench.adaptation.method import Learner, NothingToLearn, Publish, Settings
+from workbench.adaptation.request import AdaptRequest, Newer
 from workbench.adaptation.result import Adaptation, Preview
 from workbench.adaptation.split import (
     LEAST_RUN_SECONDS,
@@ -25,6 +23,7 @@ from workbench.adaptation.split import (
     near_checks,
     training_labels,
 )
+from workbench.adaptation.summary import RunSummary
 from workbench.core.labels import Labels
 from workbench.core.progress import Progress
 from workbench.detectors.base import Detector
@@ -35,27 +34,6 @@ MOST_VALIDATED = 40  # held-out frames with labels that are scored
 MOST_PREVIEWED = 12  # frames that an interim detector is scored on
 _LEAST_TRACKED, _LEAST_VALIDATED = 12, 6  # frames, however costly each is
 _UNCHECKED = "The guard has not checked it."
-
-
-@dataclass(frozen=True)
-class AdaptRequest:
-    """The labels and choices of one adaptation."""
-
-    method: Method
-    settings: Settings
-    labels: Labels = field(default_factory=Labels)  # what the user said directly
-    spread: Labels = field(default_factory=Labels)  # what follows from it, which teaches but never scores
-    seed: int = 0
-    guarded: bool = True
-    withheld: Collection[int] = ()  # check frames that are still to be labelled
-
-    @property
-    def set_aside(self) -> frozenset[int]:
-        """Every check frame, labelled or not."""
-        return self.labels.checks.union(self.withheld)
-
-
-Newer = Callable[[], AdaptRequest | None]  # the request as it would be now, if its labels have changed
 
 
 @dataclass
@@ -120,16 +98,16 @@ class _Run:
         progress: Progress,
     ) -> None:
         self.cache, self.state, self.request, self.preview = cache, state, request, preview
-        self.method, self.newer, self.started = request.method, newer, time.perf_counter()
+        self.method, self.newer, started = request.method, newer, time.perf_counter()
         self._use_labels_of(request)
         self.checks = self.labels.on(evenly(self.labels.checks, MOST_CHECKS))
         self.held_out_curves: Comparison | None = None  # the validation run's, where there are no checks
-        self.notes = _left_out(request.labels, cache.classes)
 
         looking = progress.part(0.0, 1.0, "Looking through the footage")
         sampled = cache.sampled_frames(self.labels.frames() - request.set_aside, looking)
         self.hidden = near_checks(sampled, request.set_aside, cache.video.fps)
         self.frames = [number for number in sampled if number not in self.hidden]  # to learn from
+        self.summary = RunSummary(cache, request, self.frames, started)
 
     def adapt(self, progress: Progress) -> Adaptation:
         try:
@@ -139,10 +117,14 @@ class _Run:
                 )
             if not self.request.guarded:
                 detector = self._train_final(progress.part(0.0, 0.9))
-                return self._adapted(detector, _UNCHECKED, self._on_checks(detector, progress.part(0.9, 1.0)))
+                return self.summary.adapted(
+                    detector, _UNCHECKED, self._on_checks(detector, progress.part(0.9, 1.0))
+                )
             return self._train_once(progress) if self.method.resumable else self._train_twice(progress)
         except NothingToLearn as reason:
-            return self._kept_base(str(reason), self._on_checks(self.cache.base, progress.part(0.95, 1.0)))
+            return self.summary.kept_base(
+                str(reason), self._on_checks(self.cache.base, progress.part(0.95, 1.0))
+            )
 
     def _train_twice(self, progress: Progress) -> Adaptation:
         """The final detector has seen every label, so a second run without some of them stands in for it."""
@@ -221,7 +203,7 @@ class _Run:
 
     def _resume(self, trained: _LearnerState, snapshot: Detector, progress: Progress) -> Detector:
         if progress.stopped:
-            self.notes += " It was stopped before it learned from the held-out third of the footage."
+            self.summary.stopped_early = True
             return snapshot
         trained.seen.update(self.frames)
         self._take_up_corrections()
@@ -245,6 +227,7 @@ class _Run:
         if newer is None or newer.set_aside != self.request.set_aside:
             return False
         self._use_labels_of(newer)
+        self.summary.request = newer
         return True
 
     def _use_labels_of(self, request: AdaptRequest) -> None:
@@ -294,7 +277,7 @@ class _Run:
             tracked=tracked,
             tracked_labels=training_labels(self.labels, self.spread, tracked),
             times=cache.video.times(max(tracked, default=1)),
-            min_height=self._min_height(final) or 0.0,
+            min_height=self.summary.min_height(final) or 0.0,
             base=Predictions(
                 cache.base_boxes.on(held.frames().union(tracked)), thresholds_in(cache.base, cache.classes)
             ),
@@ -303,9 +286,9 @@ class _Run:
         )
         decision, comparison = check(validation), on_checks or self.held_out_curves
         if decision.passed:
-            result = self._adapted(final, decision.reason, comparison)
+            result = self.summary.adapted(final, decision.reason, comparison)
         else:
-            result = self._kept_base(decision.reason, comparison)
+            result = self.summary.kept_base(decision.reason, comparison)
         return replace(result, validation=validation, candidate=final)
 
     def _publish(self, progress: Progress, held_out: Labels | None, detector: Detector) -> None:
@@ -319,7 +302,7 @@ class _Run:
 
     def _show(self, detector: Detector, comparison: Comparison | None) -> None:
         if self.preview:
-            self.preview(self._adapted(detector, _UNCHECKED, comparison))
+            self.preview(self.summary.adapted(detector, _UNCHECKED, comparison))
 
     def _on_checks(self, detector: Detector, progress: Progress) -> Comparison | None:
         return self._compare(detector, self.checks, True, progress.part(0.0, 1.0, "Measuring"))
@@ -332,53 +315,3 @@ class _Run:
         before = self.cache.base_boxes.on(labels.frames(), progress.part(0.0, 0.5))
         after = self.cache.detect(detector, labels.frames(), progress.part(0.5, 1.0))
         return Comparison.of(before, after, labels, on_checks)
-
-    def _min_height(self, detector: Detector) -> float | None:
-        """Fixed in pixels, so that the adapted detector looks for what it was trained on."""
-        return self.cache.base.card.min_height or detector.least_height(self.cache.video.size[1]) or None
-
-    def _adapted(self, detector: Detector, reason: str, comparison: Comparison | None) -> Adaptation:
-        video, footage, labels = self.cache.video, self.cache.footage, self.labels.on(self.frames)
-        adapted_on = {
-            "footage": video.path.name.encode(errors="replace").decode(),
-            "size": list(video.size),
-            "range": [footage[0], footage[-1]],
-            "frames": len(self.frames),
-            "objects": len(labels.objects),
-            "false_alarms": len(labels.rejects),
-            "complete_frames": len(labels.complete),
-            "base": self.cache.base.kind,
-            "teacher": self.cache.teacher is not None,
-            "seed": self.request.seed,
-        }
-        measured: dict[str, Any] = {"guard": reason}
-        message = f"Adapted with {self.method.name}. {reason}{self.notes}"
-        if comparison:
-            curves = {"curve": comparison.after.to_json(), "base_curve": comparison.before.to_json()}
-            measured |= curves | {"basis": comparison.basis}
-        else:
-            message += " The gain is unmeasured: label some check frames to measure it."
-        detector = self.method.signed(detector, self.request.settings).with_card(
-            adapted_on=adapted_on, measured=measured, min_height=self._min_height(detector)
-        )
-        return Adaptation(detector, True, self.method.name, message, comparison, self._seconds)
-
-    def _kept_base(self, reason: str, comparison: Comparison | None) -> Adaptation:
-        message, unchanged = (
-            f"Kept the base detector. {reason}{self.notes}",
-            comparison and comparison.unchanged(),
-        )
-        return Adaptation(self.cache.base, False, self.method.name, message, unchanged, self._seconds)
-
-    @property
-    def _seconds(self) -> float:
-        return time.perf_counter() - self.started
-
-
-def _left_out(labels: Labels, classes: tuple[str, ...]) -> str:
-    """A sentence on the labelled classes that are not being learned, or nothing."""
-    labelled = [labels.classes[row] for row in np.unique(labels.objects.class_id)] if labels.classes else []
-    others = [name for name in labelled if name not in classes]
-    return (
-        f" The labels of {', '.join(others)} were not used: it finds {', '.join(classes)}." if others else ""
-    )

@@ -11,7 +11,8 @@ import cv2
 
 from workbench.adaptation.evidence import Detect
 from workbench.adaptation.methods.table import DEFAULT_METHOD
-from workbench.adaptation.pipeline import AdaptRequest, Pipeline
+from workbench.adaptation.pipeline import Pipeline
+from workbench.adaptation.request import AdaptRequest
 from workbench.adaptation.result import Adaptation, Preview
 from workbench.core.boxes import Boxes
 from workbench.core.progress import SILENT, Progress

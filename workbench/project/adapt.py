@@ -12,7 +12,8 @@ from workbench.adaptation.evidence import Detect
 from workbench.adaptation.frames import runs_of
 from workbench.adaptation.method import Settings
 from workbench.adaptation.methods.table import DEFAULT_METHOD, method_for
-from workbench.adaptation.pipeline import AdaptRequest, Pipeline
+from workbench.adaptation.pipeline import Pipeline
+from workbench.adaptation.request import AdaptRequest
 from workbench.adaptation.result import Adaptation, Preview
 from workbench.core.boxes import Boxes
 from workbench.core.labels import Labels

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.adaptation.methods.scene.sampled_frames import SampledFrames
-from workbench.core.boxes import Boxes
+from workbench.core.boxes import NONE, Boxes
 from workbench.core.labels import Labels
 from workbench.core.pairs import nearest
+from workbench.core.spread import nearest_on_track
 from workbench.detectors.cascade.regression import moved, moves_between
 from workbench.detectors.scene.ground_plane import GroundPlane
 from workbench.evaluation.matching import in_regions
@@ -51,14 +52,8 @@ def spread_verdicts(tracked: Boxes, labels: Labels, aspect: float) -> Judged:
         & (tracklets.share(no) * tracklets.count < 1.5)
     )
     no &= ~evident[tracklets.index] & ~yes
-    # Tracklets lie far apart on this line, so the nearest verdict is on the same one if there is any.
-    place = tracked.track * 1e9 + tracked.frame
-    gaps = []
-    for marked in (yes, no):
-        marks = np.concatenate([[-np.inf], np.sort(place[marked]), [np.inf]])
-        after = np.searchsorted(marks, place)
-        gaps.append(np.minimum(place - marks[after - 1], marks[after] - place))
-    return Judged((gaps[0] < 1e8) & (gaps[0] <= gaps[1]), (gaps[1] < 1e8) & (gaps[1] < gaps[0]))
+    rows = nearest_on_track(tracked, Boxes.join([tracked[yes], tracked[no]]))
+    return Judged((rows != NONE) & (rows < yes.sum()), rows >= yes.sum())
 
 
 def annotate(tracked: Boxes, survey: SampledFrames, labels: Labels, fps: float, aspect: float) -> Annotation:
