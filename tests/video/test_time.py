@@ -111,6 +111,18 @@ def test_recordings_are_found_in_folders_by_day(tmp_path):
     assert video.wall_clock(4) == datetime(2024, 2, 1, 0, 1)
 
 
+def test_videos_in_subfolders_are_read_or_mentioned(tmp_path):
+    for name in ("clips", "previews"):
+        (tmp_path / name).mkdir()
+        numbered_clip(tmp_path / name / "1.mp4", 5)
+    write_folder(tmp_path, [numbered_image(1)])
+    video = open_video(tmp_path)
+    assert video.frame_count == 5 and "passed over the pictures" in video.notes[0]
+    write_folder(tmp_path, map(numbered_image, range(30)))
+    video = open_video(tmp_path)
+    assert len(video.image_files) == 30 and "videos in its subfolders clips" in video.notes[0]
+
+
 def test_a_short_preview_does_not_displace_the_pictures(tmp_path):
     write_folder(tmp_path, map(numbered_image, range(1, 9)))
     known = fingerprint(tmp_path)

@@ -9,6 +9,7 @@ _MOST_PAIRS_OF_FRAMES = 500
 _LEAST_STEPS = 6
 # In box sizes: a step that a detector's jitter does not make, and how far a walker goes in a second.
 _LONG_STEP, _WALKING_SPEED = 0.1, 0.5
+_LEAST_SIZE = 40  # pixels; a smaller box jitters as much as one of this size
 _TOO_FAST = 2.0  # sizes a second
 _LEAST_MOVING_SHARE = 0.25
 _LEAST_SEEN_AGAIN = 0.35  # of the boxes; false alarms that flicker are seen again less often
@@ -41,7 +42,7 @@ def _steps(boxes: Boxes, times: FrameTimes) -> tuple[np.ndarray, np.ndarray, int
         apart = np.linalg.norm(before.centre[:, None] - after.centre, axis=2)
         apart[before.class_id[:, None] != after.class_id] = np.inf
         rows, nearest = np.arange(len(before)), apart.argmin(axis=1)
-        step = apart[rows, nearest] / np.maximum(before.xywh[:, 2:].max(axis=1), 1)
+        step = apart[rows, nearest] / np.maximum(before.xywh[:, 2:].max(axis=1), _LEAST_SIZE)
         found = step[(apart.argmin(axis=0)[nearest] == rows) & np.isfinite(step)].tolist()
         steps += found
         seconds += [float(times.at(frame + 1) - times.at(frame))] * len(found)

@@ -19,7 +19,8 @@ from workbench.video.times import FrameTimes
 _STRICT, _USUAL, _LAX = 1.5, 0.7, 0.12
 _AT_ONCE = 100_000  # boxes: on hours of footage, memory stays small and Cancel quick
 _CONTEXT = 6  # longest gaps, either side of those boxes, that are linked along with them
-_USUALLY_KEPT = 0.85  # of the confident boxes, by tracks at the true rate
+# The share of the confident boxes that tracks keep at the true rate, and one that casts doubt on the rate.
+_USUALLY_KEPT, _TOO_FEW_KEPT = 0.85, 0.6
 # Between pictures this many seconds apart motion is hard to follow, but a box that stays put is not.
 _SPARSE, _TOO_SPARSE, _SAME_PLACE = 1.2, 90.0, 0.8
 _SPARSE_SLACK = 0.6  # taken off a link's cost there, as even the true one is a poor match
@@ -70,17 +71,17 @@ def find_tracks(
     times = frame_times(timing, boxes)
     confident = boxes.above(thresholds)
 
-    def tracks_at(times: FrameTimes, progress: Progress) -> tuple[Boxes, bool]:
-        """The tracks, and whether they leave out many of the confident boxes."""
+    def tracks_at(times: FrameTimes, progress: Progress) -> tuple[Boxes, float]:
+        """The tracks, and the share of the confident boxes that they keep."""
         tracked = track(boxes, times, appearance=appearance, progress=progress)
         kept = confident_tracks(tracked, thresholds, times)
-        return kept, len(kept.above(thresholds)) < _USUALLY_KEPT * len(confident)
+        return kept, len(kept.above(thresholds)) / max(len(confident), 1)
 
-    kept, lost_many = tracks_at(times, progress)
-    if not (lost_many and (rate := apparent_rate(confident, times))):
+    kept, share = tracks_at(times, progress)
+    if share >= _TOO_FEW_KEPT or not (rate := apparent_rate(confident, times)):
         return kept
     # In a crowd the nearest box is often another object, so the apparent rate errs on the high side.
-    while (retimed := tracks_at(times.at_rate(rate), progress.part(1, 1)))[1] and rate > 1:
+    while (retimed := tracks_at(times.at_rate(rate), progress.part(1, 1)))[1] < _USUALLY_KEPT and rate > 1:
         rate = max(rate / 2, 1.0)
     if notify:
         notify(

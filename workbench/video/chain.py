@@ -106,6 +106,11 @@ class Chain(Video):
         return tuple(sentence for video in self.videos for sentence in video.damage)
 
     @property
+    def image_files(self) -> tuple[Path, ...]:
+        parts = [video.image_files for video in self.videos]
+        return tuple(file for part in parts for file in part) if all(parts) else ()
+
+    @property
     def notes(self) -> tuple[str, ...]:
         return (*self._notes, *(sentence for video in self.videos for sentence in video.notes))
 

@@ -14,7 +14,14 @@ from workbench.core.images import is_image, natural_key
 from workbench.core.progress import checkpoint
 from workbench.core.words import counted
 from workbench.video.container import Demuxer
-from workbench.video.names import named, order_by_name, order_by_time, without_copies, without_strays
+from workbench.video.names import (
+    named,
+    names_copies,
+    order_by_name,
+    order_by_time,
+    without_copies,
+    without_strays,
+)
 from workbench.video.stamps import Stamps, stamps_in_names, start_in_metadata, start_in_name
 
 # For folders and file dialogs. What a file that is named outright is, is told from its content.
@@ -24,6 +31,7 @@ VIDEO_SUFFIXES = (
     *(".3gp", ".mxf", ".ogv", ".vob", ".y4m"),
 )
 _DEEPEST, _MOST_FOLDERS = 5, 20_000  # year, month, day, hour and camera; two years of hours
+_FEW_PICTURES = 20  # so few may be previews of the videos in subfolders
 
 
 class Listing(NamedTuple):
@@ -65,18 +73,26 @@ def contents(folder: Path) -> Contents:
 
 def unordered_recordings(folder: Path) -> Listing:
     """A folder's recordings in name order. One with no footage of its own gives that of its subfolders."""
-    paths, notes = [], []
-    for count, (place, found) in enumerate(_walk(folder, _DEEPEST)):
-        if count > _MOST_FOLDERS:
+    found: dict[Path, Contents] = {}
+    for place, inside in _walk(folder, _DEEPEST):
+        found[place] = inside
+        if len(found) > _MOST_FOLDERS:
             raise WorkbenchError(f"{folder}: has over {_MOST_FOLDERS:,} subfolders; open one of them")
-        paths += [place] if found.pictures else found.videos
-        notes += [] if found.pictures else found.notes  # a folder of pictures tells its own once it is open
-    videos = [path for path in paths if not path.is_dir()]
-    if videos and (stills := _left_out(paths, videos)):
-        notes.append(f"{folder}: passed over the pictures in {named(stills)}, as there are videos")
+    videos = [video for inside in found.values() for video in inside.videos]
+    stills = [place for place, inside in found.items() if inside.pictures]
+    # A folder of pictures gives its own notes once it is open.
+    notes = [note for inside in found.values() if inside.videos for note in inside.notes]
     if len(notes) > 3:
-        notes[2:] = [f"{folder}: passed over more files, in other subfolders"]
-    return Listing(videos or paths, notes)
+        notes[2:] = [f"{folder}: passed over more such files, in other subfolders"]
+    if videos and stills:
+        notes.append(f"{folder}: passed over the pictures in {named(stills)}, as there are videos")
+    if len(found) == 1 and (unread := list(filter(_holds_videos, _subfolders(folder)))):
+        notes.append(f"{folder}: passed over the videos in its subfolders {named(unread)}")
+    if not videos and folder in stills:
+        return Listing([folder], notes)
+    if not videos and len(stills) > 1:
+        notes.append(f"{folder}: is read as the pictures of {len(stills):,} subfolders: {named(stills)}")
+    return Listing(videos or stills, notes)
 
 
 def ordered_recordings(folder: Path) -> Listing:
@@ -119,11 +135,26 @@ def _walk(folder: Path, depth: int) -> Iterator[tuple[Path, Contents]]:
     checkpoint()
     found = contents(folder)
     yield folder, found
-    if depth and not (found.pictures or found.videos):
-        for child in _children(folder):
-            if child.is_dir() and not child.is_symlink() and not child.name.startswith((".", "@")):
-                with suppress(WorkbenchError):  # such as a card's `lost+found`
-                    yield from _walk(child, depth - 1)
+    if depth and not found.videos and len(found.pictures) <= _FEW_PICTURES:
+        for child in _subfolders(folder):
+            with suppress(WorkbenchError):  # such as a card's `lost+found`
+                yield from _walk(child, depth - 1)
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    """Those that may hold footage: not links, hidden ones, or ones named as `thumbnails` is."""
+    children = (child for child in _children(folder) if not is_image(child) and child.is_dir())
+    return [
+        child
+        for child in children
+        if not (child.is_symlink() or child.name.startswith((".", "@")) or names_copies(child.name))
+    ]
+
+
+def _holds_videos(folder: Path) -> bool:
+    with suppress(WorkbenchError):
+        return any(map(_is_video, _children(folder)))
+    return False
 
 
 def _children(folder: Path) -> list[Path]:

@@ -42,6 +42,11 @@ def named(files: Sequence[Path], most: int = 3) -> str:
     return ", ".join(file.name for file in files[:most]) + rest
 
 
+def names_copies(name: str) -> bool:
+    """Whether a folder's name says that it holds drawn-on or smaller copies."""
+    return name.casefold().removesuffix("s") in _COPY_WORDS - {"m", "motion", "detection"}
+
+
 def without_copies(files: Sequence[Path]) -> list[Path]:
     """Of files that differ only by their format or by a word such as `thumb`, the original alone."""
     alike = defaultdict(list)

@@ -72,7 +72,7 @@ def open_video(
             notes.append(difference)
         videos.append(video)
     videos[0].start = start or videos[0].start
-    return videos[0] if paths == [path] else Chain(videos, path, notes)
+    return videos[0] if paths == [path] and not notes else Chain(videos, path, notes)
 
 
 def recordings_in(path: Path) -> Listing:
