@@ -68,12 +68,15 @@ class Demuxer:
         self._packets = self._demux()
 
     def close(self) -> None:
+        """Closes the file."""
         self.container.close()
 
     def has_flag(self, flags: Flags) -> bool:
+        """Whether the container's format has any of these flags."""
         return bool(self.container.format.flags & flags.value)
 
     def read(self) -> av.Packet | None:
+        """The video's next packet, or None at the end."""
         packet, self._held = self._held, None
         if packet is None:
             packet = self._next_of_video()
@@ -147,6 +150,7 @@ class Decoder:
             self.codec.thread_type = ThreadType.AUTO
 
     def go_to(self, keys: Sequence[Key], index: int) -> None:
+        """Starts decoding afresh at that key."""
         if self.codec.is_open or keys[index].packet != self.demuxer.next_packet:
             self.demuxer.go_to(keys, index)
             self._configure()

@@ -38,12 +38,15 @@ class FrameIndex:
         return len(self.times)
 
     def group_of_frame(self, number: int) -> int:
+        """The group that shows this frame."""
         return bisect_right(self.starts, number) - 1
 
     def group_of_packet(self, packet: int) -> int:
+        """The group that holds this packet."""
         return bisect_right(self.keys, packet, key=lambda key: key.packet) - 1
 
     def sound_group(self, at_latest: int) -> int:
+        """The last group up to that one at which decoding can start."""
         return next((group for group in range(at_latest, 0, -1) if self.sound[group]), 0)
 
     def entry_for(self, number: int) -> int:
@@ -59,6 +62,7 @@ class FrameIndex:
 
     @classmethod
     def load(cls, path: Path) -> FrameIndex | None:
+        """A saved index, or None if it is missing or unreadable."""
         try:
             with np.load(path) as stored:
                 return cls(

@@ -30,6 +30,7 @@ class LazyIndex:
 
     @property
     def finished(self) -> bool:
+        """Whether every frame has been indexed."""
         return self._steps is None
 
     def grow(self) -> bool:

@@ -40,6 +40,7 @@ class Geometry:
 
     @property
     def size(self) -> tuple[int, int]:
+        """Width and height of the upright picture."""
         return self.scaled[::-1] if self.transposed else self.scaled
 
 

@@ -34,6 +34,7 @@ class Reader:
         self.passed = 0  # no frame up to this one can be had without a seek
 
     def close(self) -> None:
+        """Closes the file."""
         self._decoder.demuxer.close()
 
     def reaches(self, number: int) -> bool:
