@@ -83,8 +83,8 @@ def test_a_folder_of_recordings_is_one_timeline(workbench):
     for hour in (1, 2):
         numbered_clip(f"gate/20260301_0{hour}0000.mp4", count=40, first=100 * hour)
     assert "from frame 41, 2026-03-01 02:00:00" in workbench("info gate").out
-    write_detections("still.txt", posts(80))
-    assert workbench("track gate --detections still.txt -o out.txt").code == 0
+    write_detections("walker.txt", walkers(80)[:80])
+    assert workbench("track gate --detections walker.txt -o out.txt").code == 0
     rows = np.loadtxt("out.txt", delimiter=",")
     assert [len(set(rows[part, 1])) for part in (rows[:, 0] <= 40, slice(None))] == [1, 2]
 

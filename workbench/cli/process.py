@@ -33,19 +33,17 @@ def prepare() -> None:
 
 
 def pause_collector() -> None:
-    """Imports make many objects and no garbage, and searching them took a quarter of the start."""
+    """Imports make many objects and no garbage, and searching them costs a third of a second."""
     if "numpy" not in sys.modules:  # otherwise this is part of some other program
         gc.disable()
 
 
 def finish_starting() -> None:
-    """Ends the pause, once what the first kernel would load has been loaded within it."""
+    """Ends the pause, and keeps OpenCV to one thread."""
     import cv2
-    from numba.core.registry import cpu_target
 
     cv2.setNumThreads(1)
     if not gc.isenabled():
-        cpu_target.target_context.refresh()
         gc.freeze()
         gc.enable()
 

@@ -49,8 +49,9 @@ def show_table(rows: Sequence[Sequence[str]], headings: Sequence[str] = ()) -> N
 @contextmanager
 def working() -> Iterator[Progress]:
     """Shows how far the work is and how long is left, and says so if it must wait for the compiler."""
-    finish_starting()
     from numba.core import event
+
+    finish_starting()
 
     class Compiling(event.Listener):
         told = False

@@ -150,11 +150,6 @@ def write(
     return notes
 
 
-def identify(path: Path) -> tuple[LabelFormat, Path]:
-    """The format, by content."""
-    return FORMATS[read(path, every_class=True).format_name], path
-
-
 def format_for(path: Path, name: str | None) -> LabelFormat:
     """The format to write: the named one, or the one that the path suggests."""
     writable = [each.name for each in FORMATS.values() if each.write]
