@@ -71,6 +71,12 @@ def test_a_start_in_a_name(name, start):
     assert start_in_name(Path("/footage", name)) == start
 
 
+def test_its_neighbours_settle_whether_a_name_has_the_day_first(tmp_path):
+    for name in ("31-01-2024 12.00.05.mp4", "01-02-2024 12.00.05.mp4"):
+        (tmp_path / name).touch()
+    assert start_in_name(tmp_path / name) == NOON + timedelta(days=1)
+
+
 def test_a_start_comes_from_the_caller_then_the_name_then_the_metadata(tmp_path):
     def stamp(stream):
         stream.container.metadata["creation_time"] = "2023-05-06T07:08:09Z"

@@ -12,7 +12,6 @@ from workbench.video.camera import camera_difference
 from workbench.video.chain import Chain
 from workbench.video.file import VideoFile
 from workbench.video.folder import ImageFolder
-from workbench.video.listing import VIDEO_SUFFIXES as VIDEO_SUFFIXES
 from workbench.video.listing import Listing, contents, ordered_recordings
 from workbench.video.snapshots import Snapshots
 

@@ -6,6 +6,7 @@ A time with no zone is the camera's own, as it was written. Unix times and most 
 from __future__ import annotations
 
 import re
+import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from datetime import UTC, date, datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
 
+from cachetools import LRUCache, cached
 from PIL import ExifTags, Image
 
 _DAY = 86_400.0
@@ -102,7 +104,28 @@ def stamps_in_names(files: Sequence[Path]) -> Stamps | None:
 def start_in_name(path: Path) -> datetime | None:
     """The date and time of day in a recording's name, if they can be read in one way only."""
     stamps = stamps_in_names([path])
-    return stamps.moments[0] if stamps and stamps.dated and stamps.resolution < _DAY else None
+    if not stamps or stamps.resolution == _DAY:
+        return None
+    if stamps.dated:
+        return stamps.moments[0]
+    try:  # 01-02 is the first of February if it lies beside 31-01
+        return _starts_beside(path.parent, _shape(path), path.parent.stat().st_mtime_ns).get(path.name)
+    except OSError:
+        return None
+
+
+@cached(LRUCache(16), lock=threading.Lock())
+def _starts_beside(folder: Path, shape: str, modified: int) -> dict[str, datetime]:
+    """The starts of the folder's files whose names have that shape, if together they settle the date."""
+    files = [file for file in folder.iterdir() if _shape(file) == shape]
+    stamps = stamps_in_names(files) if files else None
+    if not (stamps and stamps.dated):
+        return {}
+    return {file.name: moment for file, moment in zip(files, stamps.moments, strict=True)}
+
+
+def _shape(path: Path) -> str:
+    return re.sub(r"\d+", "#", path.name)
 
 
 def start_in_metadata(metadata: Mapping[str, str]) -> datetime | None:
