@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -7,10 +8,16 @@ import pytest
 from tests.support.clips import numbered_clip, write_folder
 from tests.support.scenes import Yard, candidates, posts, walkers
 from workbench import load
+from workbench.adaptation.result import Adaptation
 from workbench.core.boxes import Boxes
 from workbench.core.labels import Labels
-from workbench.formats.table import classes_in, write_detections, write_labels
+from workbench.evaluation.comparison import Comparison
+from workbench.formats.table import classes_in, read_truth, write_detections, write_labels
+from workbench.jobs.batch.backends import WorkerPool
+from workbench.jobs.batch.plan import read_plan
+from workbench.jobs.batch.run import run_batch, table
 from workbench.project import edits
+from workbench.project.export import export
 from workbench.project.source import Source
 from workbench.project.store import Project
 
@@ -94,3 +101,28 @@ def test_the_rate_of_pictures_can_be_given(workbench):
     assert "8.0 s" in workbench("info stills --fps 0.5").out
     assert workbench("detect stills --fps 0.5 --detections boxes.txt -o out.txt").code == 0
     assert workbench("detect stills --fps 0 -o out.txt").code == 2
+
+
+def test_a_batch_and_a_report_score_each_class(workbench, monkeypatch):
+    def keep_base(video, base, *_, **__):
+        return Adaptation(base, False, "none", "Kept the base detector.")
+
+    monkeypatch.setattr("workbench.jobs.adapt.adapt_files", keep_base)
+    Path("jobs.toml").write_text(
+        '[[camera]]\nname = "yard"\nclass = ["van,truck", "person"]\n'
+        'recordings = [{video = "yard.mp4", frames = "1-30", detections = "mixed.xml", truth = "mixed.json"}]'
+    )
+    with ThreadPoolExecutor(1) as thread:
+        rows, _ = table(run_batch(read_plan(Path("jobs.toml")), WorkerPool(thread, 1)))
+    assert [(row[1].strip(), *row[4:7]) for row in rows[1:]] == [
+        ("van,truck", "60", "1.000", "1.000"),
+        ("person", "30", "1.000", "1.000"),
+    ]
+    with Project.open("yard.mp4") as project:
+        project.change_settings(source=Source(detections=Path("mixed.xml"), classes=NAMES))
+        truth = read_truth("mixed.json", NAMES)
+        compared = Comparison.of(truth.objects.of_class(0), truth.objects, truth, True)
+        run = project.runs.add(Adaptation(project.detector(None), True, "none", "", compared), 0)
+        project.change_settings(run=run.id)
+        export(project, Path("report.html"))
+    assert "Average precision, van</th><td>0.000</td><td>1.000" in Path("report.html").read_text("utf-8")

@@ -129,3 +129,11 @@ def test_a_box_of_an_unknown_class_is_refused(project):
         project.do(edits.judge, PERSON[0].with_columns(class_id=7), Kind.OBJECT)
     with pytest.raises(WorkbenchError, match="needs a name"):
         project.do(edits.draw, 1, BOX, class_name=" ")
+
+
+def test_two_labelled_classes_can_be_learnt_as_one(project):
+    project.do(edits.judge, PERSON[0], Kind.REJECT)
+    project.do(edits.complete, 1, CAR)
+    project.do(edits.complete, 2, PERSON, ["person"])
+    labels = project.marks.labels.in_classes(["person,car"])
+    assert (labels.objects.class_id.tolist(), len(labels.rejects), labels.complete) == ([0, 0], 0, {1})

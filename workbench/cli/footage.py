@@ -125,7 +125,7 @@ def adapt(
             progress=job.progress,
             notify=say,
             classes=job.classes,
-            strict=bool(classes or job.project),
+            strict=bool(classes),
         )
         save_detector(adaptation.detector, output)
     say(adaptation.message)

@@ -33,17 +33,28 @@ class Labels:
         return self.complete_by_class[class_id] if self.complete_by_class else self.complete
 
     def in_classes(self, wanted: Sequence[str]) -> Labels:
-        """The labels of those classes, with `class_id` indexing them. An unnamed class is the first."""
+        """The labels of those classes, with `class_id` indexing them. An unnamed class is the first.
+
+        "van,truck" takes the objects of both, unless the labels have a class of that very name.
+        """
         names = self.classes or (wanted[0],)
+        members = [
+            name.split(",") if name not in names and set(wanted).isdisjoint(name.split(",")) else [name]
+            for name in wanted
+        ]
+        owners = {part: name for name, parts in zip(wanted, members, strict=True) for part in parts}
+        merged = [owners.get(name, name) for name in names]
+        complete_of = {name: self.complete_for(class_id) for class_id, name in enumerate(names)}
         by_class = tuple(
-            self.complete_for(names.index(name)) if name in names else frozenset() for name in wanted
+            frozenset.intersection(*(complete_of.get(part, frozenset()) for part in parts))
+            for parts in members
         )
         complete = frozenset().union(*by_class)
         return replace(
             self,
-            objects=self.objects.renumbered(names, wanted),
-            rejects=self.rejects.renumbered(names, wanted),
-            misplaced=self.misplaced.renumbered(names, wanted),
+            objects=self.objects.renumbered(merged, wanted),
+            rejects=self.rejects.renumbered(names, wanted),  # what is no van may be a truck
+            misplaced=self.misplaced.renumbered(merged, wanted),
             complete=complete,
             checks=self.checks & complete,
             classes=tuple(wanted),

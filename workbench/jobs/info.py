@@ -5,7 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
+from workbench.core.boxes import Boxes
 from workbench.core.errors import WorkbenchError
+from workbench.core.words import counted
 from workbench.detectors.base import Detector
 from workbench.formats.annotations import Notify
 from workbench.project.export import describe_thresholds
@@ -86,10 +88,9 @@ def _project(path: Path) -> dict[str, str]:
         facts |= {
             "Detector": ", ".join(map(str, project.settings.source.files)) or "bundled",
             "Classes": ", ".join(project.classes),
-            "Labels": f"{len(labels.objects):,} objects, {len(labels.rejects):,} false alarms",
+            "Labels": _counts(labels.objects, labels.rejects),
             **{
-                f"Labels of {name}": f"{len(labels.objects.of_class(k)):,} objects, "
-                f"{len(labels.rejects.of_class(k)):,} false alarms"
+                f"Labels of {name}": _counts(labels.objects.of_class(k), labels.rejects.of_class(k))
                 for k, name in enumerate(labels.classes if len(labels.classes) > 1 else ())
             },
             "Frames labelled in full": f"{len(labels.complete):,}",
@@ -106,6 +107,10 @@ def _project(path: Path) -> dict[str, str]:
                 )
                 facts["Run in use"] = run.message + gain
         return facts
+
+
+def _counts(objects: Boxes, rejects: Boxes) -> str:
+    return f"{counted(len(objects), 'object')}, {counted(len(rejects), 'false alarm')}"
 
 
 def _labels(path: Path, notify: Notify) -> dict[str, str]:

@@ -141,7 +141,8 @@ def _run(number: int, summary: dict[str, Any]) -> Run:
     curves: dict[str, Any] = {
         name: summary[name] and Curve.from_json(summary[name]) for name in ("before", "after")
     }
-    return Run(number, **summary | curves | {"classes": tuple(summary["classes"])})
+    facts: dict[str, Any] = summary | curves | {"classes": tuple(summary["classes"])}
+    return Run(number, **facts)
 
 
 def _renamed(detector: Detector, classes: tuple[str, ...]) -> Detector:

@@ -61,7 +61,7 @@ def _cluster(address: str) -> Iterator[WorkerPool]:
             raise WorkbenchError(f"{address}: the scheduler has stopped; run the batch again to do the rest")
 
     # Dask logs a traceback for each thing that the loss of its scheduler breaks.
-    for name in ("distributed", "tornado", "asyncio"):
+    for name in ("distributed", "distributed.client", "tornado", "asyncio"):
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     with client:
         try:
