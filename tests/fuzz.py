@@ -4,6 +4,7 @@ python -m tests.fuzz 100000 [SEED]
 """
 
 import faulthandler
+import json
 import random
 import re
 import shutil
@@ -110,7 +111,26 @@ def label_files(root):
         table.write_labels(root / name, samples.LABELS, footage=samples.FOOTAGE)
     table.write_detections(root / "b.json", samples.LABELS.objects)
     files += (root / name for name in ("b.txt", "e.xml", "a.json", "b.json"))
-    inner = ("yolo/labels/frame_000005.txt", "yolo/data.yaml", "voc/Annotations/frame_000002.xml")
+    sides = {"x": 40, "y": 25, "width": 20, "height": 50, "rotation": 10}
+    shape = {"label": "person", "shape_type": "circle", "points": [[1, 2], [30, 40]], "group_id": 1}
+    region = {"original_width": 200, "original_height": 100, "value": sides | {"rectanglelabels": ["person"]}}
+    keys = [sides | {"frame": frame, "time": frame / 10, "enabled": True} for frame in (1, 4)]
+    track = {"value": {"framesCount": 6, "labels": ["person"], "sequence": keys}}
+    documents = {
+        "gate_3.json": {"shapes": [shape], "imagePath": "gate_3.jpg", "imageWidth": 200, "imageHeight": 100},
+        "c.json": [{"id": 1, "data": {"image": "gate_3.jpg"}, "annotations": [{"result": [region]}]}],
+        "d.json": [{"id": 1, "data": {"video": "gate.mp4"}, "annotations": [{"result": [track]}]}],
+    }
+    files += (samples.saved(root / name, json.dumps(document)) for name, document in documents.items())
+    files.append(samples.saved(root / "b.csv", "frame,x1,y1,x2,y2,label\n1,0,0,5,9,person\n2,0,0,5,9,car\n"))
+    files.append(Path(shutil.make_archive(root / "a", "zip", root / "yolo")))
+    samples.saved(root / "poses/labels/1.txt", f"0 .5 .5 .4 .4{' .4 .6 .9' * 4} .8 3\n" * 2)
+    inner = (
+        "poses/labels/1.txt",
+        "yolo/labels/frame_000005.txt",
+        "yolo/data.yaml",
+        "voc/Annotations/frame_000002.xml",
+    )
     return [(file, file) for file in files] + [(root / name, root / Path(name).parts[0]) for name in inner]
 
 

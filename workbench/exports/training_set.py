@@ -1,5 +1,6 @@
 """The reviewed frames as a data set for training another detector."""
 
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -69,6 +70,8 @@ def export_training_set(
         )
         if format == "coco":
             coco.write(draft / "labels.json", fit(annotations, FORMATS["coco"].holds, "COCO", notes.append))
+            (draft / "annotations").mkdir()  # the only place where Datumaro looks
+            shutil.copyfile(draft / "labels.json", draft / "annotations/instances_default.json")
         else:
             yolo.write(
                 draft, fit(annotations[~annotations.ignored], FORMATS["yolo"].holds, "YOLO", notes.append)

@@ -48,7 +48,7 @@ def _identify_folder(folder: Path) -> tuple[str, Path]:
         if (folder / usual).is_file():
             return format_of(folder / usual)
     files = files_in(folder)
-    tops = {file.relative_to(folder).parts[0] for file in files}
+    tops = {file.parts[len(folder.parts)] for file in files}
     if len(tops) == 1 and (inner := folder / tops.pop()).is_dir() and inner.name.lower() != "labels":
         name, source = _identify_folder(inner)  # the folder that an archive wraps round a data set
         return name, folder if inner.name.lower() == "annotations" and source == inner else source

@@ -3,8 +3,10 @@
 import csv
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
+from functools import partial
+from itertools import repeat
 from unicodedata import normalize
 
 import numpy as np
@@ -14,6 +16,7 @@ from workbench.formats.annotations import MAX_BOXES, BadLabels
 from workbench.formats.numbers import NUMERAL, decimal_mark, with_point
 
 _SEPARATORS = ";\t|, "
+_BREAK = "\x01"  # stands between the cells of a row, whatever the file's own separator is
 _MAX_TITLE_LINES = 30
 _MAX_LINE = 100_000
 _LINES_AT_ONCE = 2000  # parsing holds the GIL, which the window needs
@@ -35,7 +38,8 @@ class Sheet:
     def words(self, column: int) -> list[str]:
         """A column's cells as they are written."""
         lots = _lots(self.lines, self.first_line, self.separator, as_written=True)
-        return [cells[column].strip() if column < len(cells) else "" for rows in lots for cells in rows]
+        rows = (row.split(_BREAK) for lot in lots for row in lot)
+        return [cells[column].strip() if column < len(cells) else "" for cells in rows]
 
     def fault(self, row: int, cause: str) -> BadLabels:
         """The error to raise for a row, which names its line."""
@@ -57,25 +61,24 @@ def read_sheet(text: str, least_columns: int, ragged: bool = False) -> Sheet:
         return sheet
     has_commas = '"' in text or (separator != "," and "," in text)
     mark = _decimal_mark(sheet) if has_commas else "."
-    top = _split([lines[first]], separator)[0]
+    top = _cells(lines[first], separator)
     width = max(len(top), len(header))
-    filled = max(place for place, cell in enumerate(top, 1) if cell.strip())
-    least = min(least_columns if header or ragged else width, filled)
+    least = min(
+        least_columns if header or ragged else width, max(at for at, cell in enumerate(top, 1) if cell)
+    )
     parts: list[np.ndarray] = []
     for rows in _lots(lines, first, separator):
-        done, lengths = sum(map(len, parts)), np.fromiter(map(len, rows), int)
-        width = max(width, lengths.max()) if ragged else width
-        for row in np.flatnonzero((lengths < least) | (lengths > width)).tolist():
-            if lengths[row] < least or "".join(rows[row][width:]).strip():
-                raise sheet.fault(done + row, f"has {lengths[row]} columns, where the first row has {width}")
-            rows[row], lengths[row] = rows[row][:width], width
-        part = np.full((len(rows), width), np.nan)
-        part[np.arange(width) < lengths[:, None]] = _values(rows, mark, sheet, done)
-        parts.append(part)
-    values = np.full((sum(map(len, parts)), width), np.nan) if len(parts) > 1 else parts.pop()
-    for start, part in zip(np.cumsum([0, *map(len, parts)]), parts, strict=False):
-        values[start : start + len(part), : part.shape[1]] = part
-    return Sheet(values, header, lines, first, separator)
+        done, lengths = sum(map(len, parts)), np.fromiter(map(str.count, rows, repeat(_BREAK)), int) + 1
+        part = np.full((len(rows), max(width, lengths.max())), np.nan)
+        part[np.arange(part.shape[1]) < lengths[:, None]] = _values(rows, mark, sheet, done)
+        width = part.shape[1] if ragged else width
+        if (bad := (lengths < least) | ~np.isnan(part[:, width:]).all(axis=1)).any():
+            row = int(bad.argmax())
+            raise sheet.fault(done + row, f"has {lengths[row]} columns, where the first row has {width}")
+        parts.append(part[:, :width])
+    if ragged and len(parts) > 1:
+        parts = [np.pad(part, ((0, 0), (0, width - part.shape[1])), constant_values=np.nan) for part in parts]
+    return Sheet(np.concatenate(parts), header, lines, first, separator)
 
 
 def _lines(text: str) -> list[str]:
@@ -95,34 +98,32 @@ def _content(lines: list[str], first: int = 0) -> Iterator[tuple[int, str]]:
     )
 
 
-def _lots(
-    lines: list[str], first: int, separator: str, as_written: bool = False
-) -> Iterator[list[list[str]]]:
-    """The cells of the rows, some thousand rows at a time."""
+def _lots(lines: list[str], first: int, separator: str, as_written: bool = False) -> Iterator[list[str]]:
+    """The rows in plain form, some thousand at a time."""
     for start in range(first, len(lines), _LINES_AT_ONCE):
         checkpoint()
         some = lines[start : start + _LINES_AT_ONCE]
         if rows := [line for line in some if line[:1].isdigit() or not _EMPTY_ROW.fullmatch(line)]:
-            yield _split(rows, separator, as_written)
+            yield _plain(rows, separator, as_written)
 
 
-def _split(lines: list[str], separator: str, as_written: bool = False) -> list[list[str]]:
-    """Each line's cells."""
-    whole = "\n".join(lines)
-    if not as_written and (not whole.isascii() or "'" in whole):
-        lines = [normalize("NFKC", line).translate(_TYPOGRAPHY) for line in lines]
+def _plain(lines: list[str], separator: str, as_written: bool = False) -> list[str]:
+    """The lines with `_BREAK` between their cells, and without quotes or typographic characters."""
+    text = "\n".join(lines)
+    if not as_written and (not text.isascii() or "'" in text):
+        text = normalize("NFKC", text).translate(_TYPOGRAPHY)
     if separator == " ":
-        lines = [" ".join(line.split()) for line in lines]
-    if '"' in whole:  # a quote that is left open must not swallow the next line
-        lines = [line.replace('"', "") if line.count('"') % 2 else line for line in lines]
-    try:
-        rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-    except csv.Error as error:
-        raise BadLabels(f"is not a text file of boxes: {error}") from error
-    if len(rows) != len(lines):
-        raise BadLabels("has a quotation mark that is never closed")
+        return [_BREAK.join(line.split()) for line in text.replace('"', "").split("\n")]
+    if '"' not in text:
+        return text.replace(separator, _BREAK).split("\n")
+    # Each line is read alone, so that a quote that is left open cannot swallow the next.
+    rows = (next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in text.split("\n"))
     # A spreadsheet that took the whole row for one cell has put quotes round it.
-    return [cells[0].split(separator) if len(cells) == 1 else cells for cells in rows]
+    return [cells[0].replace(separator, _BREAK) if len(cells) == 1 else _BREAK.join(cells) for cells in rows]
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return [cell.strip() for cell in _plain([line], separator)[0].split(_BREAK)]
 
 
 def _find_start(lines: list[str], least_columns: int) -> tuple[list[str], int, str]:
@@ -130,7 +131,7 @@ def _find_start(lines: list[str], least_columns: int) -> tuple[list[str], int, s
     titles: list[tuple[int, str]] = []
     for place, line in _content(lines):
         splits = {
-            separator: [cell.strip() for cell in _split([line], separator)[0]]
+            separator: _cells(line, separator)
             for separator in _SEPARATORS
             if separator in line or separator == " "
         }
@@ -139,7 +140,7 @@ def _find_start(lines: list[str], least_columns: int) -> tuple[list[str], int, s
         filled = [cell for cell in splits[separator] if cell]
         numbered_columns = len(filled) > 5 and filled == list(map(str, range(len(filled))))  # as pandas does
         above = next((each for each in reversed(lines[:place]) if each.strip(",;|\t ")), "")
-        header = [cell.strip() for cell in _split([above.lstrip("# ")], separator)[0]]
+        header = _cells(above.lstrip("# "), separator) if above else []
         # Under a header, a frame and a box are enough.
         is_named = len(header) >= len(filled) and any(re.search("frame", each, re.I) for each in header)
         if counts[separator] >= (5 if is_named else least_columns) and not numbered_columns:
@@ -159,28 +160,33 @@ def _decimal_mark(sheet: Sheet) -> str | None:
     """None if the file has numbers such as 1,234 and nothing that tells what their commas mean."""
     has_points = False
     for rows in _lots(sheet.lines, sheet.first_line, sheet.separator):
-        counts = [cell.strip() for cells in rows for cell in cells[:2]]
-        others = [cell.strip() for cells in rows for cell in cells[2:]]
+        counts = [cell.strip() for row in rows for cell in row.split(_BREAK)[:2]]
+        others = [cell.strip() for row in rows for cell in row.split(_BREAK)[2:]]
         if mark := decimal_mark(others, counts):
             return mark
         has_points = has_points or any("." in cell and NUMERAL.fullmatch(cell) for cell in counts + others)
     return "." if has_points else None
 
 
-def _values(rows: list[list[str]], mark: str | None, sheet: Sheet, first_row: int) -> np.ndarray:
+def _values(rows: list[str], mark: str | None, sheet: Sheet, first_row: int) -> np.ndarray:
     """The number in each cell, row after row."""
+    parse = partial(np.loadtxt, [_BREAK.join(rows)], delimiter=_BREAK, comments=None, ndmin=1)
     if mark != ",":
+        with suppress(ValueError):  # most files need no conversion, which is several times as slow
+            return parse()
+    row_of_cell = (row for row, cells in enumerate(rows, first_row) for _ in range(cells.count(_BREAK) + 1))
+
+    def convert(cell: str) -> float:
+        row = next(row_of_cell)
         try:
-            return np.fromiter(map(float, chain.from_iterable(rows)), float)
-        except ValueError:
-            pass
-    values: list[float] = []
-    for row, cells in enumerate(rows, first_row):
-        try:
-            values += [_value(cell.strip(), mark) for cell in cells]
+            return _value(cell.strip(), mark)
         except BadLabels as error:
             raise sheet.fault(row, str(error)) from error
-    return np.array(values)
+
+    try:
+        return parse(converters=convert)
+    except ValueError as error:  # numpy wraps what the converter raised
+        raise BadLabels(str(error.__cause__ or error)) from error
 
 
 def _value(cell: str, mark: str | None) -> float:

@@ -58,8 +58,12 @@ def find_layout(path: Path, options: ReadOptions) -> YoloLayout:
     if isinstance(shape := fields.get("kpt_shape"), list):
         layout.key_points = prod(whole_number(each, "kpt_shape") for each in shape[:2])
 
+    if path.is_dir():
+        layout.add(files_in(folder), pictures_for(folder))
+        if layout.labels and fields.get("val") == fields.get("train"):  # so nothing is kept apart
+            return layout
     parts, missing = _add_parts(named := YoloLayout(), described_in, fields, options)
-    if path.is_dir() or not any(parts.values()):
+    if not (path.is_dir() or any(parts.values())):
         layout.add(files_in(folder), pictures_for(folder))
     if any(parts.values()) and not layout.labels:
         layout.labels, layout.pictures = named.labels, named.pictures
