@@ -153,6 +153,7 @@ def test_stills_that_were_resized_after_labelling(tmp_path):
     "content",
     [
         "frame,x1,y1,x2,y2,confidence,class_name\n3,80,25,120,75,.9,Person\n3,0,0,5,9,.8,car",
+        "frame,x1,y1,x2,y2,score,class\n,px,px,px,px,,\n3,80,25,120,75,.9,person.\n3,0,0,5,9,.8,car",
         "label;frame;x;y;w;h\ncar;3;0;0;5;9\nperson;3;80;25;40;50",
         "frame,x,y,w,h,class,name\n3,0,0,5,9,2,car\n3,80,25,40,50,0,person",
         "frame,x,y,w,h,label_id\n3,0,0,5,9,2\n3,80,25,40,50,0",

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from unicodedata import normalize
 
 import numpy as np
 
@@ -10,6 +11,11 @@ from workbench.core.words import counted
 from workbench.formats.annotations import ANY_CLASS, Annotations, BadLabels, Notify, ReadOptions
 
 PERSON_NAMES = {"person", "pedestrian", "people", "persons", "pedestrians", "human"}
+
+
+def folded(name: str) -> str:
+    """A name without what people vary unawares: case, spaces round it, a full stop, the Unicode form."""
+    return normalize("NFKC", name).strip().removesuffix(".").casefold()
 
 
 def names_by_place(used: Collection[int], first: int, options: ReadOptions) -> dict[int, str]:
@@ -32,8 +38,8 @@ def keys_named(classes: Mapping[int, str], wanted: str) -> list[int]:
 
 
 def _keys_matching(classes: Mapping[int, str], wanted: str) -> list[int]:
-    wanted = wanted.strip().casefold()
-    names = {key: name.strip().casefold() for key, name in classes.items()}
+    wanted = folded(wanted)
+    names = {key: folded(name) for key, name in classes.items()}
     return (
         [key for key, name in names.items() if name == wanted]
         or [key for key in names if str(key) == wanted]
@@ -68,7 +74,7 @@ def _groups(found: Annotations, wanted: Sequence[str], notify: Notify, strict: b
     """The file's keys for each wanted class."""
     used = found.keys_in_use()
     if not wanted:
-        people = [key for key, name in found.classes.items() if name.strip().casefold() in PERSON_NAMES]
+        people = [key for key, name in found.classes.items() if folded(name) in PERSON_NAMES]
         if not people and len(used) > 1:
             raise BadLabels(f"has several classes ({_listed(found)}); choose one with --class")
         return [people or used]

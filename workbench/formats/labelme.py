@@ -8,6 +8,7 @@ import numpy as np
 from workbench.core.boxes import NONE
 from workbench.core.words import counted
 from workbench.formats.annotations import Annotations, BadLabels, Picture, ReadOptions
+from workbench.formats.classes import folded
 from workbench.formats.folders import files_in, naming_file, picture_of, pictures_for
 from workbench.formats.numbering import frames_of
 from workbench.formats.numbers import number, whole_number
@@ -41,12 +42,16 @@ def read(path: Path, options: ReadOptions) -> Annotations:
     return rows.finish(options, frames, dict(zip(frames, pictures, strict=True)), frames)
 
 
+def _shape_type(shape: dict[str, Any]) -> str:
+    return folded(str(shape.get("shape_type") or "polygon"))
+
+
 def _add_shapes(rows: BoxCollector, place: int, shapes: list[dict[str, Any]]) -> int:
     """Returns how many were left out. Polygons of one label and group are the pieces of one object."""
     objects: dict[object, tuple[dict[str, Any], list[np.ndarray]]] = {}
-    areas = [shape for shape in shapes if (shape.get("shape_type") or "polygon") in _AREAS]
+    areas = [shape for shape in shapes if _shape_type(shape) in _AREAS]
     for index, shape in enumerate(areas):
-        points, outline = points_in(shape.get("points")), shape.get("shape_type") or "polygon"
+        points, outline = points_in(shape.get("points")), _shape_type(shape)
         if outline == "circle":  # its centre, and a point on it
             points = points[0] + np.linalg.norm(points[-1] - points[0]) * np.array([[-1], [1]])
         is_piece = outline == "polygon" and shape.get("group_id") is not None
@@ -57,7 +62,7 @@ def _add_shapes(rows: BoxCollector, place: int, shapes: list[dict[str, Any]]) ->
         if shape.get("label") is None:
             raise BadLabels("has a shape without a label")
         group, score = shape.get("group_id"), shape.get("score")
-        is_track = group is not None and groups.count(str(group)) == 1
+        is_track = type(group) is int and groups.count(str(group)) == 1
         rows.add(
             place,
             box_round(np.concatenate(pieces)),

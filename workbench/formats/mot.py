@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ from workbench.formats.annotations import (
     build,
     shortest,
 )
-from workbench.formats.classes import PERSON_NAMES, keys_named, names_by_place
+from workbench.formats.classes import PERSON_NAMES, folded, keys_named, names_by_place
 from workbench.formats.folders import naming_file
 from workbench.formats.mot_columns import ORDER, class_name_column, columns_of
 from workbench.formats.numbering import shift_to_one
@@ -41,7 +42,7 @@ _ROWS_AT_ONCE = 100_000
 def read(path: Path, options: ReadOptions) -> Annotations:
     """What column 7 means comes from `options`, or else from its values."""
     sheet = read_sheet(read_text(path), least_columns=6)
-    wanted = {part.strip().casefold() for name in options.wanted for part in name.split(",")}
+    wanted = {folded(part) for name in options.wanted for part in name.split(",")}
     names_at = class_name_column(sheet, {*CLASSES, *_OTHER_CLASSES, *PERSON_NAMES, *wanted})
     columns = columns_of(sheet, names_at)
     count = len(sheet.values)
@@ -97,9 +98,7 @@ def _class_keys(column: np.ndarray, sheet: Sheet) -> np.ndarray:
 
 def _named_classes(words: list[str], numbers: np.ndarray) -> tuple[np.ndarray, dict[int, str]]:
     """Each row's key, and the names. The keys are the file's own class numbers, if it has those too."""
-    names, firsts, places = np.unique(
-        [word.casefold() for word in words], return_index=True, return_inverse=True
-    )
+    names, firsts, places = np.unique(list(map(cache(folded), words)), return_index=True, return_inverse=True)
     keys = numbers[firsts]
     if len(set(keys)) < len(keys) or not np.isin(keys, np.arange(10_000)).all():
         keys = np.argsort(np.argsort(firsts)) + 1
@@ -131,8 +130,9 @@ def _class_names(
 
 def names_beside(path: Path) -> list[str] | None:
     """The classes in a `labels.txt` beside a file. None if there is no such list: it may hold boxes."""
-    listed = path.with_name(_NAME_LIST)
-    if listed == path or not listed.is_file() or listed.stat().st_size > _MAX_NAMES_BYTES:
+    spellings = map(path.with_name, (_NAME_LIST, "labels.TXT", "Labels.txt", "LABELS.TXT"))
+    listed = next(filter(Path.is_file, spellings), path)
+    if listed == path or listed.stat().st_size > _MAX_NAMES_BYTES:
         return None
     with naming_file(listed, path):
         names = [line.strip() for line in read_text(listed).splitlines() if line.strip()]

@@ -6,6 +6,7 @@ from collections.abc import Collection
 import numpy as np
 
 from workbench.formats.annotations import BadLabels
+from workbench.formats.classes import folded
 from workbench.formats.sheet import Sheet
 
 ORDER = ("frame", "id", "left", "top", "width", "height", "score", "class")
@@ -40,7 +41,7 @@ def class_name_column(sheet: Sheet, known: Collection[str]) -> int | None:
         if re.fullmatch(_CLASS_NAME_HEADING, heading) or (heading == "name" and beside_number):
             return place
     for place in wordy:
-        if any(word.casefold() in known for word in set(sheet.words(place))):
+        if any(folded(word) in known for word in set(sheet.words(place))):
             return place
     is_eighth = not sheet.header and 7 in wordy and np.isnan(sheet.values[:, 9:]).all()
     return 7 if is_eighth and np.isinf(sheet.values[:, 7]).all() else None

@@ -21,6 +21,7 @@ _MAX_TITLE_LINES = 30
 _MAX_LINE = 100_000
 _LINES_AT_ONCE = 2000  # parsing holds the GIL, which the window needs
 _EMPTY_ROW = re.compile(r"[\s,;|\"\x1a\ufeff]*+((#|```).*)?")
+_FRAME = re.compile(r"frame|image|img", re.IGNORECASE)
 _NO_VALUE = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
 _TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "\ufeff": None, "'": None})
 
@@ -139,12 +140,16 @@ def _find_start(lines: list[str], least_columns: int) -> tuple[list[str], int, s
         separator = max(counts, key=counts.__getitem__)
         filled = [cell for cell in splits[separator] if cell]
         numbered_columns = len(filled) > 5 and filled == list(map(str, range(len(filled))))  # as pandas does
-        above = next((each for each in reversed(lines[:place]) if each.strip(",;|\t ")), "")
+        # A row of units may stand between the header and the boxes.
+        before = [each for each in lines[max(place - _MAX_TITLE_LINES, 0) : place] if each.strip(",;|\t ")]
+        headers = [
+            each for each in before if _FRAME.search(each) and len(_cells(each, separator)) >= len(filled)
+        ]
+        above = (headers or before or [""])[-1]
         header = _cells(above.lstrip("# "), separator) if above else []
         # Under a header, a frame and a box are enough.
-        is_named = len(header) >= len(filled) and any(re.search("frame", each, re.I) for each in header)
-        if counts[separator] >= (5 if is_named else least_columns) and not numbered_columns:
-            return header if is_named or len(header) >= least_columns else [], place, separator
+        if counts[separator] >= (5 if headers else least_columns) and not numbered_columns:
+            return header if headers or len(header) >= least_columns else [], place, separator
         if not numbered_columns and counts[separator] > max(len(filled) / 2, 1):
             raise _fault(place, line, f"has {counts[separator]} numbers, and a box needs {least_columns}")
         titles.append((place, line))
