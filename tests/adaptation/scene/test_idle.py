@@ -12,7 +12,7 @@ from workbench.core.overlap import iou
 from workbench.detectors.recorded import RecordedDetector
 from workbench.detectors.replay import Replay
 from workbench.detectors.run import detect_frames
-from workbench.detectors.scene.key_frames import KeyFrame, KeyFrameParameters, _moved
+from workbench.detectors.scene.key_frames import KeyFrame, KeyFrameParameters
 from workbench.detectors.scene.scorer import FrameScorer
 from workbench.detectors.scene.temporal_filter import TemporalFilter
 
@@ -86,18 +86,3 @@ def test_footage_that_stops_and_starts_gives_the_same_boxes_however_it_is_cut(sc
     assert Replay(video).detect(detector, some, threads=2) == whole.on(some)
     monkeypatch.setattr(TemporalFilter, "repeats", lambda *_: False)
     assert detect_frames(detector, video) == whole
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_the_comparison_with_a_key_frame_matches_a_plain_one(seed):
-    random = np.random.default_rng(seed)
-    spacing = int(random.choice([2, 4, 6]))
-    key = random.integers(0, 256, (10 * spacing + 1, 12 * spacing + 3, 3))
-    now = np.where(random.random((*key.shape[:2], 1)) < 0.03, random.integers(0, 256, key.shape), key)
-    limits = random.integers(4, 60, (10, 12)).astype(np.uint8)
-    change = (now - key)[::spacing][:10]
-    pairs = change[:, ::spacing][:, :12] + change[:, 1::spacing][:, :12]
-    expected = np.abs(pairs).max(axis=2) / 2 > limits
-    lines, rows = (each.astype(np.uint8).reshape(len(each), -1) for each in (now, key[::spacing][:10]))
-    moved, count = _moved(lines, rows, limits, limits.min(), spacing)
-    assert (moved.tolist(), count) == (expected.tolist(), expected.sum())

@@ -64,7 +64,7 @@ def test_someone_who_stands_still_throughout_is_found_until_they_leave_or_are_re
     assert not finds_spot(as_a_statue, later)
 
 
-def test_a_verdict_on_frames_beyond_those_studied_pulls_without_a_new_study():
+def test_a_verdict_on_frames_beyond_those_fitted_counts_without_a_new_fit():
     base, video, learner = RecordedDetector.of(candidates()), Yard(), METHOD.learner(None)
 
     def adapted_on(spans, labels):
@@ -76,6 +76,24 @@ def test_a_verdict_on_frames_beyond_those_studied_pulls_without_a_new_study():
     assert second.scorer is first.scorer
     assert len(second.exemplars.xywh) > len(first.exemplars.xywh) == 0
     assert iou(second.exemplars.xywh, np.array([POST])).min() > 0.8
+
+
+def test_the_detector_carries_nobody_over_a_pause_and_needs_no_clock(scene):
+    """The frame after the pause gets the boxes of a fresh stream."""
+    images = footage()[40:53]
+
+    def last_boxes(times):
+        stream = scene.start(all_candidates=True)
+        return [
+            stream.step(image, number, time)
+            for number, (image, time) in enumerate(zip(images, times, strict=True), 1)
+        ][-1].with_columns(frame=1)
+
+    steady = np.arange(13) / scene.fps
+    assert (
+        last_boxes([*steady[:-1], 600]) == scene.detect(images[-1], all_candidates=True) != last_boxes(steady)
+    )
+    assert last_boxes([0] * 13) == last_boxes(steady)
 
 
 def test_one_slip_does_not_lose_a_walker(evidence, scene):

@@ -15,9 +15,9 @@ from workbench.core.progress import checkpoint
 from workbench.detectors.cascade.pyramid import Octaves
 from workbench.detectors.checks import checked
 from workbench.detectors.scene.bounds import Positive, Share, Weight
+from workbench.video.change import changed, fit_light
 
 _LANDMARKS = 600
-_LIGHT_SAMPLES = 1500
 _LEAST_NOISE = 3
 _MOSTLY_HIDDEN = 0.93  # share of the frames
 
@@ -153,11 +153,11 @@ class Background:
 
     def _foreground(self, image: np.ndarray, shrink: int) -> ForegroundMask:
         lattice = _lattice(image, shrink, self.stride, self._lattice.shape[0], self._lattice.shape[1])
-        light = _fit_light(lattice, self._lattice)
+        light = fit_light(lattice, self._lattice)
         tolerance = self.parameters.landmark_tolerance
         agreement = _agreement(image, shrink, self.picture, self.landmarks, light[1, 0], tolerance)
-        changed = cv2.integral(_changed(lattice, self._lattice, light, *self._limit_line))
-        return ForegroundMask(light, agreement, changed, float(self.shrink * self.stride), self.parameters)
+        table = cv2.integral(changed(lattice, self._lattice, light, *self._limit_line))
+        return ForegroundMask(light, agreement, table, float(self.shrink * self.stride), self.parameters)
 
     def limits(self, gain: float) -> np.ndarray:
         """At each lattice point, the difference beyond which it has changed, in light of that strength."""
@@ -245,38 +245,6 @@ def _lattice(image: np.ndarray, shrink: int, stride: int, rows: int, columns: in
     return out
 
 
-@njit(nogil=True, cache=True, error_model="numpy", fastmath={"reassoc"})
-def _fit_light(lattice: np.ndarray, background: np.ndarray) -> np.ndarray:
-    """A line for each colour, by least squares that gives ever less weight to points far from it."""
-    rows, columns, _ = lattice.shape
-    step = max(1, rows * columns // _LIGHT_SAMPLES) | 1
-    count = (rows * columns + step - 1) // step
-    was, now = np.empty(count, np.float32), np.empty(count, np.float32)
-    light = np.empty((3, 2), np.float32)
-    flat, flat_background = lattice.reshape(-1, 3), background.reshape(-1, 4)
-    for plane in range(3):
-        for point in range(count):
-            was[point], now[point] = flat_background[point * step, plane], flat[point * step, plane]
-        gain, offset, tolerance = np.float32(1), np.float32(0), np.float32(96 * 96)
-        for _ in range(6):
-            total = x = y = xx = xy = np.float32(0)
-            for point in range(count):
-                error = now[point] - gain * was[point] - offset
-                weight = tolerance / (tolerance + error * error)
-                weight *= weight
-                total += weight
-                x += weight * was[point]
-                y += weight * now[point]
-                xx += weight * was[point] * was[point]
-                xy += weight * was[point] * now[point]
-            # The added spread holds the gain near 1 where the scene is all one shade.
-            gain = np.float32((xy - x * y / total + 10 * total) / (xx - x * x / total + 10 * total))
-            offset = (y - gain * x) / total
-            tolerance *= np.float32(0.3)
-        light[plane, 0], light[plane, 1] = gain, offset
-    return light
-
-
 @njit(nogil=True, cache=True)
 def _agreement(
     image: np.ndarray, shrink: int, picture: np.ndarray, landmarks: np.ndarray, gain: float, tolerance: float
@@ -289,28 +257,6 @@ def _agreement(
         same += int(abs(now - was) < tolerance * abs(was))
     # With few landmarks, a bare scene has nothing to disagree with.
     return (same + 5) / (len(landmarks) + 5)
-
-
-@njit(nogil=True, cache=True)
-def _changed(
-    lattice: np.ndarray,
-    background: np.ndarray,
-    light: np.ndarray,
-    noise_weight: np.float32,
-    least: np.float32,
-) -> np.ndarray:
-    out = np.empty(lattice.shape[:2], np.uint8)
-    now, was, flags = lattice.reshape(-1), background.reshape(-1), out.reshape(-1)
-    scale = min(light[1, 0], np.float32(1))
-    for point in range(len(flags)):
-        most = np.float32(0)
-        for plane in range(3):
-            expected = min(
-                light[plane, 0] * np.float32(was[4 * point + plane]) + light[plane, 1], np.float32(255)
-            )
-            most = max(most, abs(np.float32(now[3 * point + plane]) - expected))
-        flags[point] = most > scale * (np.float32(was[4 * point + 3]) * noise_weight + least)
-    return out
 
 
 @njit(nogil=True, cache=True, inline="always")

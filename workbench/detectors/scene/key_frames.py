@@ -10,11 +10,11 @@ from typing import Annotated, NamedTuple
 
 import cv2
 import numpy as np
-from numba import njit
 from pydantic import Field
 
 from workbench.detectors.scene.background import ForegroundMask
 from workbench.detectors.scene.bounds import Weight
+from workbench.video.change import changed_rows
 
 
 class KeyFrameParameters(NamedTuple):
@@ -54,36 +54,8 @@ class KeyFrame:
         if image.shape != self.shape:
             return False
         lines, spacing = image.reshape(len(image), -1), int(self.foreground.spacing)
-        moved, count = _moved(lines, self.rows, self.limits, self.least_limit, spacing)
+        moved, count = changed_rows(lines, self.rows, self.limits, self.least_limit, spacing)
         # A larger box that has changed that much holds a smallest one that has, so one size is enough.
         return not count or not replace(self.foreground, changed=cv2.integral(moved)).extent(
             *self.smallest, self.foreground.parameters.min_box_share
         )
-
-
-@njit(nogil=True, cache=True)
-def _moved(
-    lines: np.ndarray, rows: np.ndarray, limits: np.ndarray, least_limit: np.uint8, spacing: int
-) -> tuple[np.ndarray, int]:
-    """The lattice points at which a pair of pixels differs from the key's, and their count."""
-    moved, count = np.zeros(limits.shape, np.uint8), 0
-    for row in range(len(rows)):
-        now, was = lines[row * spacing], rows[row]
-        # Most rows are ruled out whole by this loop, which vectorises.
-        most = np.uint8(0)
-        for byte in range(len(was)):
-            most = max(most, np.uint8(max(now[byte], was[byte]) - min(now[byte], was[byte])))
-        if most <= least_limit:
-            continue
-        for column in range(limits.shape[1]):
-            differs = 0
-            for plane in range(3):
-                left = np.uint64(3 * spacing * column + plane)
-                right = left + np.uint64(3)
-                change = (
-                    np.int32(now[left]) + np.int32(now[right]) - np.int32(was[left]) - np.int32(was[right])
-                )
-                differs |= int(abs(change) > 2 * np.int32(limits[row, column]))
-            moved[row, column] = differs
-            count += differs
-    return moved, count

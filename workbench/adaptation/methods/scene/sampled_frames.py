@@ -21,11 +21,13 @@ LEAST_FRAMES = 20
 _SPREAD_FRAMES = 64
 _LABELLED_FRAMES = 40
 _MOST_PIXELS = 130_000_000  # in all the frames that are held at once
-_STEADY = 0.25
+_MIN_STEADINESS = 0.25
 
 
 @dataclass(frozen=True)
 class SampledFrames:
+    """A background, and frames from all over the footage with their features."""
+
     background: Background
     frames: dict[int, FrameFeatures]  # by frame; only those that show the scene
 
@@ -38,8 +40,8 @@ class SampledFrames:
         return shares
 
 
-def survey(evidence: Evidence, movers: Boxes, detail: float, progress: Progress) -> SampledFrames:
-    """`movers` are boxes to leave out of the background."""
+def sample_frames(evidence: Evidence, movers: Boxes, detail: float, progress: Progress) -> SampledFrames:
+    """Reads evenly spread and labelled frames, and fits the background to them without the boxes `movers`."""
     frames, (width, height) = evidence.frames, evidence.video.size
     if len(frames) < LEAST_FRAMES:
         raise NothingToLearn(
@@ -69,7 +71,7 @@ def survey(evidence: Evidence, movers: Boxes, detail: float, progress: Progress)
         for number in progress.part(0.9, 1).over(sorted(pyramids))
     }
     steady = {number: frame for number, frame in frames.items() if frame.foreground.shows_scene}
-    if len(steady) < 0.6 * len(frames) or _steadiness(pictures, hidden, background) < _STEADY:
+    if len(steady) < 0.6 * len(frames) or _steadiness(pictures, hidden, background) < _MIN_STEADINESS:
         raise NothingToLearn(
             "The camera moves, so there is no background to learn. The other methods need none."
         )

@@ -1,4 +1,4 @@
-"""Learning a scene's trees and box regression from annotated frames."""
+"""Learning a scene's trees and box regression from pseudo-labelled frames."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.adaptation.method import NothingToLearn
-from workbench.adaptation.methods.scene.annotate import Annotation
+from workbench.adaptation.methods.scene.pseudo_labels import CONFIDENT_LOGIT, PseudoLabels
 from workbench.adaptation.methods.scene.sampled_frames import SampledFrames
 from workbench.core.boxes import with_aspect
 from workbench.core.labels import Labels
@@ -33,12 +33,11 @@ _USER_WEIGHT = 3.0
 _TRUST_IN_CASCADE = 0.8  # under 1, so that the trees also learn what it already gets right
 _RIDGE = 1e5  # heavy: a few people's boxes say little about the next person's
 _OBJECT, _BACKGROUND = 0.62, 0.42  # IoU above and below which a window is one or the other
-_SURE = 1.0  # logit
 _MOST_WINDOWS = 20_000
 
 
 class TrainingSet(NamedTuple):
-    """One row a window."""
+    """The windows that the scene's trees and regression learn from, one to a row."""
 
     features: list[np.ndarray]  # a batch for each frame: joining them would double the memory
     logits: np.ndarray  # the cascade's
@@ -48,39 +47,43 @@ class TrainingSet(NamedTuple):
     importance: np.ndarray
 
 
-def gather(
-    survey: SampledFrames,
-    annotation: Annotation,
+def collect_windows(
+    sampled: SampledFrames,
+    pseudo_labels: PseudoLabels,
     labels: Labels,
     cascade: CascadeDetector | None,
     window: Window,
     min_height: float,
-    self_taught: bool,
+    self_trained: bool,
     seed: int,
     threads: int,
     progress: Progress,
 ) -> TrainingSet:
-    """Uses up the survey's frames, which would otherwise double the memory that adapting takes."""
-    aspect, most = window.aspect, _MOST_WINDOWS // len(survey.frames)
+    """Windows on and around the objects and false alarms, and the cascade's proposals.
+
+    It empties `sampled`, whose frames would otherwise double the memory that adapting takes.
+    `self_trained` says that the labels came from this same cascade.
+    """
+    aspect, most = window.aspect, _MOST_WINDOWS // len(sampled.frames)
 
     def windows_of(number: int) -> TrainingSet:
-        if len(survey.frames) % 8 == 0:
+        if len(sampled.frames) % 8 == 0:
             release_freed()
-        frame, rng = survey.frames.pop(number), np.random.default_rng([seed, number])
-        objects, refused = annotation.objects.on(number), annotation.false_alarms.on(number).xywh
+        frame, rng = sampled.frames.pop(number), np.random.default_rng([seed, number])
+        objects, rejected = pseudo_labels.objects.on(number), pseudo_labels.false_alarms.on(number).xywh
         is_complete = number in labels.complete
         repeated = np.repeat(objects.xywh, 12 if is_complete else 3, axis=0)
         parts = [jittered(repeated, aspect, spread, rng) for spread in (1.2, 3.0, 7.0)]
-        parts.append(jittered(np.repeat(refused, 3, axis=0), aspect, 1.2, rng))
+        parts.append(jittered(np.repeat(rejected, 3, axis=0), aspect, 1.2, rng))
         if cascade:
             levels = changed_levels(
-                frame.foreground, cascade.proposer.window, min_height, survey.background.size
+                frame.foreground, cascade.proposer.window, min_height, sampled.background.size
             )
             parts.append(frame.proposals(cascade.proposer, levels, min_height))
         windows = np.concatenate(parts)
         overlaps = iou(windows, with_aspect(objects.xywh, aspect))
         overlap = overlaps.max(axis=1, initial=0)
-        unsure = annotation.unsure.on(number).xywh
+        unsure = pseudo_labels.unsure.on(number).xywh
         unknown = iou(windows, with_aspect(unsure, aspect)).max(axis=1, initial=0) > 0.35
         unknown |= covered(windows, labels.regions.xywh).max(axis=1, initial=0) > 0.5
         usable = np.flatnonzero((overlap >= _BACKGROUND) | ~unknown)
@@ -93,23 +96,28 @@ def gather(
                 objects.xywh[nearest],
                 np.where(overlap >= _BACKGROUND, objects.score[nearest], 1),
             )
-        is_refused = iou(windows, with_aspect(refused, aspect)).max(axis=1, initial=0) > 0.5
-        importance *= np.where(is_refused | is_complete, _USER_WEIGHT, 1)
+        is_rejected = iou(windows, with_aspect(rejected, aspect)).max(axis=1, initial=0) > 0.5
+        importance *= np.where(is_rejected | is_complete, _USER_WEIGHT, 1)
         features = crop_features(window, frame.pyramid, windows, frame.cues)
         fitted, logits = cascade_scores(cascade, features, windows, ScoringParameters().min_logit)
         # What the cascade is sure of may be someone whom another detector's labels missed.
-        known = (is_complete or self_taught) | is_refused | (overlap >= _BACKGROUND) | (logits < _SURE)
+        known = (
+            (is_complete or self_trained)
+            | is_rejected
+            | (overlap >= _BACKGROUND)
+            | (logits < CONFIDENT_LOGIT)
+        )
         return TrainingSet(
             [features[known]], *(each[known] for each in (logits, fitted, targets, overlap, importance))
         )
 
-    found = thread_map(windows_of, progress.over(list(survey.frames)), threads)
+    found = thread_map(windows_of, progress.over(list(sampled.frames)), threads)
     batches, *columns = zip(*found, strict=True)
     return TrainingSet([batch for (batch,) in batches], *map(np.concatenate, columns))
 
 
-def fit_trees(samples: TrainingSet, say: float, seed: int, threads: int, progress: Progress) -> Trees:
-    """`say` scales the trees' values: how far the labels are to be trusted beside the cascade."""
+def fit_trees(samples: TrainingSet, shrinkage: float, seed: int, threads: int, progress: Progress) -> Trees:
+    """Boosts trees on the cascade's score. `shrinkage` scales them, as far as the labels are trusted."""
     clear = (samples.overlap >= _OBJECT) | (samples.overlap < _BACKGROUND)
     is_object = samples.overlap >= _OBJECT
     if min(is_object.sum(), (clear & ~is_object).sum()) < 20:
@@ -130,10 +138,11 @@ def fit_trees(samples: TrainingSet, say: float, seed: int, threads: int, progres
         start,
         samples.importance * clear,
     )
-    return replace(trees, table=trees.table * np.float32(say))
+    return replace(trees, table=trees.table * np.float32(shrinkage))
 
 
 def fit_boxes(samples: TrainingSet, seed: int) -> Regression:
+    """The regression from the cascade's boxes to the labels', on the windows that are near an object."""
     near = np.flatnonzero(samples.overlap >= 0.5)
     odds = samples.importance[near] / samples.importance[near].sum()
     rows = np.random.default_rng(seed).choice(near, 6000, p=odds)
