@@ -82,7 +82,9 @@ def test_one_key_changes_the_class_of_a_tracklet_and_of_a_drawn_box(both):
     user.go_to(30)
     assert user.shapes() == [(CART, "CORRECT"), (CART, "DETECTION"), (PERSON, "DETECTION")]
     user.draw(walker(3, 30))
-    assert (CART, "DRAWN") in user.shapes() and user.page.panel.counts.text().startswith(f"{CART}: 1 correct")
+    assert (CART, "DRAWN") in user.shapes() and user.page.panel.counts.text().startswith(
+        f"For {CART}: 1 correct"
+    )
     user.press("1")
     assert (PERSON, "DRAWN") in user.shapes() and user.workspace.review.selected_label.class_id == 0
     user.press("E")

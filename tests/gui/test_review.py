@@ -147,7 +147,7 @@ def test_tab_asks_and_each_answer_brings_the_next_question(user):
         assert user.workspace.player.frame == box.frame[0]
         is_post = box.xywh[0, 0] == POST[0]
         user.click(user.page.prompt.buttons["false_alarm" if is_post else "correct"])
-    assert asked[0].xywh[0, 0] == POST[0]
+    assert asked[0].xywh[0, 0] == POST[0] and user.page.prompt.property("role") == "card"
     assert (len(asked), len(user.labels.rejects), len(user.labels.objects)) == (4, 2, 2)
 
 

@@ -6,8 +6,17 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QFormLayout, QLineEdit, QWidget
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QFocusEvent
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QDoubleSpinBox,
+    QFileDialog,
+    QFormLayout,
+    QLineEdit,
+    QWidget,
+)
 
 from workbench.gui.views.parts import Part, button, column, label, row
 
@@ -50,6 +59,18 @@ def form(*rows: tuple[str, QWidget, str]) -> QFormLayout:
         if hint:
             layout.addRow("", label(hint, "hint", wrap=True))
     return layout
+
+
+class DecimalField(QDoubleSpinBox):
+    """A number with no trailing zeros. Entering the field selects it, so that typing replaces any words."""
+
+    def textFromValue(self, value: float) -> str:
+        point, text = self.locale().decimalPoint(), super().textFromValue(value)
+        return text.rstrip("0").rstrip(point) if point in text else text
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        super().focusInEvent(event)
+        QTimer.singleShot(0, self, self.selectAll)  # after the click that brought the focus
 
 
 class PathField(QWidget):

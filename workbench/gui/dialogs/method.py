@@ -11,7 +11,6 @@ from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
     QDialogButtonBox,
-    QDoubleSpinBox,
     QListWidget,
     QListWidgetItem,
     QScrollArea,
@@ -21,8 +20,7 @@ from PySide6.QtWidgets import (
 
 from workbench.adaptation.method import Method
 from workbench.adaptation.methods.table import METHODS
-from workbench.gui.dialogs.base import Dialog, form
-from workbench.gui.jobs import as_sentence
+from workbench.gui.dialogs.base import DecimalField, Dialog, form
 from workbench.gui.views.parts import STRETCH, button, column, framed, label, row
 
 _LARGEST = 10**9
@@ -91,7 +89,7 @@ class MethodDialog(Dialog):
         self.defaults.setVisible(bool(rows))
         problem = self._problem_with(method)
         self.ok.setEnabled(not problem)
-        self.problem.setText(as_sentence(problem) if problem else "")
+        self.problem.setText(problem or "")
 
 
 def _facts(method: Method) -> list[str]:
@@ -122,16 +120,9 @@ def _field(schema: Mapping[str, Any], value: Any) -> tuple[QWidget, Callable[[],
         return tick, tick.isChecked
     if kind not in ("integer", "number"):
         return None
-    spin: Any = QSpinBox() if kind == "integer" else _Decimal(decimals=8)
+    spin: Any = QSpinBox() if kind == "integer" else DecimalField(decimals=8)
     spin.setStepType(QSpinBox.StepType.AdaptiveDecimalStepType)
     spin.setMinimum(schema.get("minimum", schema.get("exclusiveMinimum", -_LARGEST)))
     spin.setMaximum(schema.get("maximum", schema.get("exclusiveMaximum", _LARGEST)))
     spin.setValue(value)
     return spin, spin.value
-
-
-class _Decimal(QDoubleSpinBox):
-    def textFromValue(self, value: float) -> str:
-        """With no trailing zeros."""
-        point = self.locale().decimalPoint()
-        return super().textFromValue(value).rstrip("0").rstrip(point)

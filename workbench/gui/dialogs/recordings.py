@@ -9,7 +9,6 @@ from PySide6.QtCore import QDate, QDateTime, Qt, QTime, QTimeZone
 from PySide6.QtWidgets import (
     QDateTimeEdit,
     QDialogButtonBox,
-    QDoubleSpinBox,
     QHeaderView,
     QTreeWidget,
     QTreeWidgetItem,
@@ -17,7 +16,7 @@ from PySide6.QtWidgets import (
 )
 
 from workbench.core.words import clock, counted
-from workbench.gui.dialogs.base import Dialog, form
+from workbench.gui.dialogs.base import DecimalField, Dialog, form
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.views.bars import WALL_CLOCK
 from workbench.gui.views.parts import STRETCH, button, column, framed, label, row
@@ -50,8 +49,9 @@ class RecordingsDialog(Dialog):
         self.start = QDateTimeEdit(displayFormat="yyyy-MM-dd HH:mm:ss", timeZone=QTimeZone.utc())
         self.own_start = button("As the file says", lambda: self._set_start(None), "link")
         self.remove = button("Remove", self._toggle_removal)
-        self.rate = QDoubleSpinBox(decimals=4, maximum=_FASTEST, suffix=" a second")
-        self.rate.setSpecialValueText(f"As the footage says ({workspace.video.fps:.4g} a second)")
+        self.rate = DecimalField(decimals=4, maximum=_FASTEST, suffix=" a second")
+        own_rate = "" if self._recordings[0].fps else f" ({workspace.video.fps:.4g} a second)"
+        self.rate.setSpecialValueText(f"As the footage says{own_rate}")
         self.rate.setValue(self._recordings[0].fps or 0)
         self._first_rate = self.rate.value()
         self.add = button("Add recordings…")

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import TypeVar
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QComboBox, QSpinBox, QWidget
+from PySide6.QtWidgets import QComboBox, QWidget
 
 from workbench.adaptation.methods.table import methods_for
 from workbench.core.errors import WorkbenchError
 from workbench.detectors.onnx.layouts import LAYOUTS
-from workbench.gui.dialogs.base import Dialog, PathField, form
+from workbench.gui.dialogs.base import DecimalField, Dialog, PathField, form
 from workbench.gui.dialogs.class_picker import ClassPicker
 from workbench.gui.jobs import error_message
 from workbench.gui.state.workspace import Workspace
@@ -131,7 +131,7 @@ class SourceDialog(_SourceChoice):
             self.output.addItem(name, name)
         self.output.setCurrentIndex(max(self.output.findData(source.layout), 0))
         usual = base.detector.least_height(workspace.video.size[1]) if base and not source.min_height else 0
-        self.height_field = QSpinBox(maximum=4000, suffix=" px", singleStep=5)
+        self.height_field = DecimalField(decimals=0, maximum=4000, suffix=" px", singleStep=5)
         self.height_field.setSpecialValueText(f"Automatic ({usual:.0f} px)" if usual else "Automatic")
         self.height_field.setValue(round(source.min_height or 0))
         recorded = "Another tool's boxes for this footage, in place of a detector."
@@ -181,6 +181,7 @@ class SourceDialog(_SourceChoice):
 
     def _follow_files(self) -> None:
         self._form.setRowVisible(self.output, self._is_onnx)
+        self.height_field.setSpecialValueText("Automatic")
         self._job.cancel()
         self._follow_classes()
         self._typing.start()

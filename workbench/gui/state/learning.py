@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -13,7 +14,7 @@ from workbench.adaptation.result import Adaptation
 from workbench.core.progress import Progress
 from workbench.evaluation.comparison import base_curve
 from workbench.evaluation.curve import Curve
-from workbench.gui.jobs import BackgroundJob, DebouncedJob, threads_for
+from workbench.gui.jobs import BackgroundJob, DebouncedJob, as_sentence, threads_for
 from workbench.gui.state.detections import Detections
 from workbench.gui.state.labelling import Labelling
 from workbench.gui.state.layers import Layer
@@ -108,7 +109,8 @@ class Learning(QObject):
     def problem_with(self, method: Method) -> str | None:
         """Why that method cannot adapt this detector to these classes, if it cannot."""
         base = self._detections.before
-        return method.problem_with(base.detector, self._project.classes) if base else None
+        problem = method.problem_with(base.detector, self._project.classes) if base else None
+        return problem and as_sentence(re.sub(f"^{re.escape(method.name)} ", "This method ", problem))
 
     def examples_of(self, class_id: int) -> int:
         """How many objects of that class the user has drawn, confirmed or imported."""

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QCheckBox, QFrame, QProgressBar, QScrollArea, QWid
 from workbench.adaptation.methods.table import DEFAULT_METHOD, METHODS
 from workbench.core.words import counted
 from workbench.events.findings import Finding
-from workbench.gui.jobs import BackgroundJob, as_sentence
+from workbench.gui.jobs import BackgroundJob
 from workbench.gui.keys import KeyMap
 from workbench.gui.state.learning import Curves
 from workbench.gui.state.workspace import Workspace
@@ -158,7 +158,7 @@ class Panel(QWidget):
         self.automatic.setChecked(learning.automatic)
         self._keys["automatic"].setChecked(learning.automatic)
         problem = learning.problem_with(method)
-        self.summary.setText(as_sentence(problem) if problem else method.summary)
+        self.summary.setText(problem or method.summary)
         set_role(self.summary, "caution" if problem else "small")
         self.adapt.setEnabled(not problem)
         self.meter.stop.setVisible(method.resumable)
@@ -197,7 +197,9 @@ class Panel(QWidget):
         )
         said = " · ".join(counted(*part) for part in parts if part[0])
         words = said or "Nothing yet. Correct a box in the picture, or let the app ask you."
-        self.counts.setText(f"{classes.name}: {words}" if classes.several else words)
+        self.counts.setText(
+            f"For {classes.name}: {words[0].lower()}{words[1:]}" if classes.several else words
+        )
         waiting = len(marks.pending_checks)
         self.check.setText(f"{waiting} to check" if waiting else "Check frames")
 

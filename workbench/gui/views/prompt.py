@@ -66,13 +66,13 @@ class PromptBar(QFrame):
     def _follow(self) -> None:
         guide = self._workspace.guide
         words, titles = self._offer()
+        is_guided = guide.asking or guide.checking or not titles.keys().isdisjoint(("elsewhere", "adapt"))
+        set_role(self, "notice" if is_guided else "card")
         shown = words, {name: f"{title}   {self._keys.key(name)}" for name, title in titles.items()}
         if shown == self._shown:
             return
         self._shown = shown
         self.text.setText(words)
-        is_guided = guide.asking or guide.checking or not titles.keys().isdisjoint(("elsewhere", "adapt"))
-        set_role(self, "notice" if is_guided else "card")
         for name, each in self.buttons.items():
             each.setText(shown[1].get(name, ""))
             each.setToolTip(self._keys[name].toolTip())
@@ -111,7 +111,7 @@ class PromptBar(QFrame):
             return words, {"keyframe": "Carry here", "pose": "Pose", "delete": "Delete"}
         if len(review.selection):
             return self._selection_offer()
-        return _TOOL_HINTS[review.tool], {"pruned": "The rest is correct"}
+        return _TOOL_HINTS[review.tool] + self._class_hint("a box's"), {"pruned": "The rest is correct"}
 
     def _teaching_offer(self) -> _Offer | None:
         """Leads the user through the first boxes of a class that the detector does not know."""
@@ -127,10 +127,10 @@ class PromptBar(QFrame):
         words = f"Teach “{classes.name}”: drag round {FIRST_EXAMPLES} examples, on different frames."
         return f"{words} {drawn} so far." if drawn else words, {"elsewhere": "Another frame"}
 
-    def _class_hint(self) -> str:
+    def _class_hint(self, whose: str = "its") -> str:
         count = min(len(self._workspace.classes.names), len(CLASS_KEYS))
         first, last = (self._keys.key(CLASS_KEYS[at]) for at in (0, count - 1))
-        return f" Keys {first}–{last} change its class." if count > 1 else ""
+        return f" Keys {first}–{last} change {whose} class." if count > 1 else ""
 
     def _selection_offer(self) -> _Offer:
         selection, tracks = self._workspace.review.selection, self._workspace.detections.tracks

@@ -39,9 +39,8 @@ _MOST_LOOKED_UP = 500  # selected boxes, while the timeline is behind the tracke
 _RULER_SAMPLES = 2000  # frames whose times place the ticks
 _TICK_GAP = 70  # pixels
 _TICK_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600)
-# By verdict: the colour, and the share of its lane that the bar fills.
+# By verdict: the colour, and the share of its lane that the bar fills. With none, it has its class's colour.
 _BARS = {
-    NONE: (faded(theme.SKY, 0.9), 0.5),
     Kind.MISPLACED: (theme.YELLOW, 0.25),
     Kind.REJECT: (theme.VERMILION, 0.25),
     Kind.OBJECT: (theme.GREEN, 0.85),
@@ -230,6 +229,9 @@ class Timeline(QWidget):
             for x in (left, np.maximum(right, left + 2))
         )
         layers = [(np.isin(summary.boxes.track[rows], selection.track), QColor(colours().text), 1.35)]
+        unjudged = np.where(summary.verdict[rows] == NONE, summary.boxes.class_id[rows], NONE)
+        class_ids = range(len(self._workspace.classes.names))
+        layers += [(unjudged == each, faded(theme.class_colour(each), 0.9), 0.5) for each in class_ids]
         layers += [(summary.verdict[rows] == verdict, *bar) for verdict, bar in _BARS.items()]
         pixels = np.zeros((self.height(), room), np.uint32)
         for chosen, colour, share in layers:
