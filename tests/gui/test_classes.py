@@ -9,7 +9,10 @@ import workbench
 from tests.gui.yard import CHECKS, FRAMES, detections, walker
 from tests.support.methods import STEPS
 from tests.support.scenes import POST, walkers
+from workbench.core.boxes import Boxes
 from workbench.core.labels import Labels
+from workbench.detectors.file import save_detector
+from workbench.detectors.recorded import RecordedDetector
 from workbench.formats.table import write_detections
 from workbench.gui.state.learning import FIRST_EXAMPLES
 from workbench.project import edits
@@ -151,6 +154,9 @@ def test_a_newcomer_names_a_class_draws_a_few_and_gets_a_detector(picking, monke
     user.click(user.dialog.ok)
     user.settle()
     assert (user.workspace.classes.names, user.shapes()) == (("robot",), [])
+    user.click(user.page.panel.export)
+    assert "does not find robot yet" in user.dialog.about.text()
+    user.dialog.reject()
     for _ in range(FIRST_EXAMPLES):
         assert "Teach “robot”" in user.page.prompt.text.text() and not user.workspace.learning.job.pending
         user.click(user.page.prompt.buttons["elsewhere"])
@@ -163,3 +169,17 @@ def test_a_newcomer_names_a_class_draws_a_few_and_gets_a_detector(picking, monke
     assert user.page.prompt.text.text() == "Is this a robot?"
     user.export(tmp_path / "robot.detector")
     assert workbench.load(tmp_path / "robot.detector").card.classes == ("robot",)
+
+
+def test_a_detector_file_that_now_finds_another_class_is_followed(newcomer, yard):
+    def save(name):
+        save_detector(RecordedDetector.of(Boxes.of(), (name,)), yard.with_name("gate.detector"))
+
+    save("goat")
+    with Project.open(yard) as project:
+        source = Source(detector=yard.with_name("gate.detector"), detections=yard.with_name("boxes.txt"))
+        project.change_settings(source=source)
+    save("sheep")
+    newcomer.open(yard)
+    newcomer.until(lambda: newcomer.page and newcomer.workspace.review.shapes)
+    assert (newcomer.shapes(), newcomer.banner) == ([("sheep", "DETECTION")] * 3, "")

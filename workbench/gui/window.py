@@ -233,6 +233,7 @@ class MainWindow(QMainWindow):
         workspace = Workspace(project, opened.video, self)
         workspace.failed.connect(self.banner.warn)
         workspace.detections.loading.failed.connect(self._offer_another_detector)
+        workspace.invalidated.connect(lambda: self.reopen(lambda _: None), Qt.ConnectionType.QueuedConnection)
         workspace.start()
         self.page = WorkPage(workspace, self.keys, self.settings)
         files = FileCommands(self.page, self.banner, self.settings, self.reopen)
@@ -247,7 +248,8 @@ class MainWindow(QMainWindow):
         elif "changed" in opened.states:
             self._offer_to_accept(project, opened.states.index("changed"))
         elif project.notes:
-            self.banner.warn(" ".join(map(as_sentence, project.notes[:_MOST_NOTES])))
+            notes = " ".join(map(as_sentence, project.notes[:_MOST_NOTES]))
+            self.banner.warn(notes, "Recordings…", self.keys["recordings"].trigger)
         if then and not opened.problem:
             then(self.page, opened.outcome)
 

@@ -123,7 +123,7 @@ class ExportDialog(Dialog):
         self.stop.setVisible(waiting and self._workspace.learning.method.resumable)
         self.ok.setText("Replace" if taken else "Export")
         self.ok.setEnabled(self.path is not None and not (waiting or mismatch))
-        self.about.setText(self._about_detector() if self.choice is DETECTOR else "")
+        self.about.setText(self._about_detector() if self.choice is DETECTOR and not waiting else "")
 
     def _about_detector(self) -> str:
         detections, learning = self._workspace.detections, self._workspace.learning
@@ -139,7 +139,14 @@ class ExportDialog(Dialog):
             if layer.detector.holds_picture
             else "The file holds no picture of the scene."
         )
-        words = list(map(threshold_words, detections.thresholds_of(layer)))
-        named = ", ".join(map(" ".join, zip(self._workspace.classes.names, words, strict=True)))
-        thresholds = f"Its thresholds are {named}" if len(words) > 1 else f"Its threshold is {words[0]}"
-        return f"{origin}{gain}.\n{thresholds}, as in the window.\n{picture}"
+        names, untaught = self._workspace.classes.names, [] if run else self._workspace.project.new_classes
+        pairs = zip(names, map(threshold_words, detections.thresholds_of(layer)), strict=True)
+        words = {name: threshold for name, threshold in pairs if name not in untaught}
+        lines = [f"{origin}{gain}."]
+        if untaught:
+            lines.append(f"It does not find {', '.join(untaught)} yet. Draw some examples and adapt first.")
+        if len(words) > 1:
+            lines.append(f"Its thresholds are {', '.join(map(' '.join, words.items()))}, as in the window.")
+        elif words:
+            lines.append(f"Its threshold is {''.join(words.values())}, as in the window.")
+        return "\n".join([*lines, picture])

@@ -60,7 +60,7 @@ class RecordingsDialog(Dialog):
         fields = form(
             ("Starts at", framed(row(self.start, self.own_start, STRETCH, self.remove)), ""),
             (
-                "Pictures",
+                "Rate",
                 self.rate,
                 "For a folder of pictures or a time-lapse: how many were taken a second.",
             ),

@@ -62,7 +62,7 @@ class ImportDialog(Dialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent, "Import labels", "Import")
         self.setMinimumWidth(560)
-        kinds = "Labels (*.txt *.csv *.json *.xml *.yaml *.yml);;All files (*)"
+        kinds = "Labels (*.txt *.csv *.json *.xml *.yaml *.yml *.zip);;All files (*)"
         self.file = PathField(None, kinds, "A file or a folder")
         self.meaning = QComboBox()
         self.meaning.addItem("All objects on their frames", "truth")

@@ -32,6 +32,7 @@ class Detections(QObject):
 
     replaced = Signal()  # another detector is `before` or `after`
     changed = Signal()  # more boxes, or other ones
+    classes_changed = Signal()  # the detector's file was replaced by one that finds other classes
     tracked = Signal()
     threshold_changed = Signal()
 
@@ -173,6 +174,9 @@ class Detections(QObject):
             self.changed.emit()
 
     def _loaded(self, layers: tuple[Layer, Layer | None]) -> None:
+        if self._project.classes != self._classes:
+            self.classes_changed.emit()
+            return
         self.before = layers[0]
         self.use(layers[1])
         self.notice_growth()

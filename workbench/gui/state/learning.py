@@ -85,6 +85,7 @@ class Learning(QObject):
         self.restoring, self._deleting = BackgroundJob(self), BackgroundJob(self)
         self._to_delete: set[int] = set()
         self._measuring = DebouncedJob(self._measure_base, 30, self)
+        self._deleting.failed.connect(self._deleted)
         self._previewed.connect(self._show_preview)
         self.job.changed.connect(self._job_changed)
         labelling.changed.connect(self._labels_changed)

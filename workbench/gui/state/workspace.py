@@ -30,6 +30,7 @@ class Workspace(QObject):
 
     notified = Signal(str)  # a passing remark
     failed = Signal(str)  # a sentence that stays until it is dismissed
+    invalidated = Signal()  # the project's timeline or classes are no longer those that the models have
     closed = Signal()  # every thread has ended
 
     def __init__(self, project: Project, video: Video, parent: QObject) -> None:
@@ -60,6 +61,7 @@ class Workspace(QObject):
         self.player.moved.connect(self._store_timer.start)
         for heavy in (self.learning.job, self.files):
             heavy.changed.connect(self._share_cores)
+        self.detections.classes_changed.connect(self.invalidated)
         self.labelling.failed.connect(self.failed)
         self.labelling.edited.connect(self.notified)
         self.review.hinted.connect(self.notified)
@@ -113,6 +115,9 @@ class Workspace(QObject):
         (self.labelling.redo if again else self.labelling.undo)(self._go_to)
 
     def _go_to(self, edit: Edit) -> None:
+        if edit.recordings:  # it was waiting behind other steps, so nobody could tell beforehand
+            self.invalidated.emit()
+            return
         self.review.select()
         seen_here = any(
             (marks.boxes.frame == self.player.frame).any() for marks in (edit.added, edit.removed)

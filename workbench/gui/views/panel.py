@@ -85,7 +85,7 @@ class Panel(QWidget):
         self._workspace, self._learning, self._keys = workspace, workspace.learning, keys
         self.mode, self.summary = chooser(name="Mode"), label("", "small", wrap=True)
         self._modes: list[tuple[str, str | None]] = []
-        self.teach = button("Classes", keys["classes"].trigger, "link")
+        self.teach = button("Pick or teach classes", keys["classes"].trigger, "link")
         self.teach.setToolTip("Pick what to look for, or teach a new kind of object.")
         self.source = button("", keys["detector"].trigger, "link")
         self.counts = label("", "small", wrap=True)

@@ -116,9 +116,8 @@ class PromptBar(QFrame):
     def _teaching_offer(self) -> _Offer | None:
         """Leads the user through the first boxes of a class that the detector does not know."""
         learning, classes = self._workspace.learning, self._workspace.classes
-        is_busy = (
-            learning.job.busy or self._workspace.guide.checking or self._workspace.review.tool is Tool.IGNORE
-        )
+        guide, tool = self._workspace.guide, self._workspace.review.tool
+        is_busy = learning.job.busy or guide.asking or guide.checking or tool is Tool.IGNORE
         if is_busy or not learning.is_new(classes.current):
             return None
         drawn = learning.examples_of(classes.current)
