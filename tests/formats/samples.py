@@ -1,11 +1,15 @@
 # ruff: noqa: E501
 """Labels to write, and small files as other tools write them."""
 
+from PIL import Image
+
 from workbench.core.boxes import Boxes
 from workbench.core.labels import Labels
 from workbench.formats.annotations import Footage
 
 FOOTAGE = Footage((200, 100))
+BOX = [80, 25, 40, 50]
+SHARES = "0.5 0.5 0.2 0.5"  # that box, as YOLO gives it
 LABELS = Labels(
     objects=Boxes.of(
         [[10.5, 20, 30, 60], [12, 20.25, 30, 60], [15, 21, 30, 60], [90, 5, 8, 16]],
@@ -54,4 +58,10 @@ def rows(boxes):
 def saved(path, content):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+def picture(path, size=(200, 100)):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.new("RGB", size).save(path)
     return path

@@ -5,12 +5,12 @@ import pytest
 
 from tests.formats.samples import FOOTAGE, LABELS, rows, saved
 from workbench.core.errors import WorkbenchError
+from workbench.formats.pairing import read_pair
 from workbench.formats.table import (
     classes_in,
     convert,
     read_boxes,
     read_detections,
-    read_pair,
     read_rejects,
     read_truth,
     write_detections,

@@ -2,30 +2,20 @@ import json
 
 import numpy as np
 import pytest
-from PIL import Image
 from pycocotools.coco import COCO
 
-from tests.formats.samples import FOOTAGE, LABELS, VOC, rows, saved
+from tests.formats.samples import BOX, FOOTAGE, LABELS, SHARES, VOC, picture, rows, saved
 from workbench.core.errors import WorkbenchError
 from workbench.formats.annotations import Footage
+from workbench.formats.pairing import read_pair
 from workbench.formats.stills import read_stills
 from workbench.formats.table import (
     convert,
     read_detections,
-    read_pair,
     read_truth,
     write_detections,
     write_labels,
 )
-
-BOX = [80, 25, 40, 50]
-SHARES = "0.5 0.5 0.2 0.5"
-
-
-def picture(path):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    Image.new("RGB", (200, 100)).save(path)
-    return path
 
 
 def coco(path, images, boxes=(), classes=("person",)):

@@ -8,31 +8,23 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from PIL import Image
 
-from tests.formats.samples import CVAT, FOOTAGE, LABELS, MOT, VOC, rows, saved
+from tests.formats.samples import BOX, CVAT, FOOTAGE, LABELS, MOT, SHARES, VOC, picture, rows, saved
 from workbench.core.boxes import Boxes
 from workbench.core.errors import WorkbenchError
 from workbench.formats.annotations import Footage
+from workbench.formats.pairing import read_pair
 from workbench.formats.stills import read_stills
 from workbench.formats.table import (
     convert,
     read,
     read_detections,
-    read_pair,
     read_truth,
     write_detections,
     write_labels,
 )
 
-BOX = [80, 25, 40, 50]
-SHARES = "0.5 0.5 0.2 0.5"
 PERCENT = {"x": 40, "y": 25, "width": 20, "height": 50}
-
-
-def picture(path, size=(200, 100)):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    Image.new("RGB", size).save(path)
 
 
 def as_json(path, document):

@@ -69,7 +69,7 @@ def base_curve(detections: Boxes, labels: Labels) -> Matching | None:
 
 
 @dataclass(frozen=True)
-class Changes:
+class BoxChanges:
     """The boxes in which two detectors differ at their thresholds."""
 
     removed: Boxes  # false alarms that are gone
@@ -82,7 +82,7 @@ class Changes:
 
 def changes(
     before: Boxes, after: Boxes, before_threshold: ArrayLike, after_threshold: ArrayLike, labels: Labels
-) -> Changes:
+) -> BoxChanges:
     """What differs at the operating points. Both sets of boxes must cover the same frames."""
     old, new = (
         match_verdicts(boxes, labels)
@@ -92,7 +92,7 @@ def changes(
     removed, unjudged_gone = _only_in(old, new, labels)
     added, unjudged_new = _only_in(new, old, labels)
     gained, lost = new.objects[is_found & ~was_found], old.objects[was_found & ~is_found]
-    return Changes(removed, added, gained, lost, unjudged_gone, unjudged_new)
+    return BoxChanges(removed, added, gained, lost, unjudged_gone, unjudged_new)
 
 
 def _only_in(one: Matching, other: Matching, labels: Labels) -> tuple[Boxes, Boxes]:

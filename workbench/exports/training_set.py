@@ -15,8 +15,9 @@ from workbench.core.progress import SILENT, Progress
 from workbench.core.words import counted
 from workbench.formats import coco, yolo
 from workbench.formats.annotations import Picture, frame_name
+from workbench.formats.core_types import from_labels
 from workbench.formats.losses import fit
-from workbench.formats.table import FORMATS, from_labels
+from workbench.formats.table import FORMATS
 from workbench.video.base import Video
 
 GREY = 114  # what YOLO's trainers pad with

@@ -34,7 +34,7 @@ def recognises(document: Any) -> bool:
 
 def joined(files: list[Path], folder: Path) -> dict[str, Any]:
     """The parts of a data set as one, with the pictures' names leading to their part's folder."""
-    images, entries, categories = [], [], {}
+    images, entries, categories = [], [], dict[str, dict[str, Any]]()
     for file in files:
         part = file.stem.partition("_")[2] if file.stem.startswith("instances_") else file.parent.name
         with naming_file(file, folder):

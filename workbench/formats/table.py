@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -25,19 +23,24 @@ from workbench.formats.annotations import (
     Footage,
     Notify,
     ReadOptions,
-    frame_name,
 )
 from workbench.formats.archive import is_archive, unpacked
 from workbench.formats.classes import copied_to_every_class, keys_named, pick
+from workbench.formats.core_types import (
+    AnyPath,
+    ClassNames,
+    from_labels,
+    listed,
+    names_by_id,
+    objects_of,
+    to_labels,
+)
 from workbench.formats.folders import files_in
 from workbench.formats.identify import coco_parts, format_of
 from workbench.formats.losses import Holds, fit
 from workbench.formats.numbers import numbers_of
 from workbench.formats.scaling import scaled_to
 from workbench.formats.text import MAX_BYTES, read_json, read_text
-
-AnyPath = str | PathLike[str]
-ClassNames = str | Sequence[str] | None  # names or numbers; "van,truck" takes two as one
 
 
 @dataclass(frozen=True)
@@ -102,11 +105,12 @@ def read(
 
     `notify` hears of what was left out or assumed. `known` is for `ReadOptions`.
     """
-    path, wanted = Path(path), _listed(classes)
-    tell = _telling(path, notify)
+    path, wanted = Path(path), listed(classes)
+    tell = telling(path, notify)
     with blaming(path), unpacked(path) if is_archive(path) else nullcontext() as archive:
         name, source = format_of(archive or path)
-        options = ReadOptions(tell, footage=footage, wanted=wanted, **{"archive": archive} | known)
+        known.setdefault("archive", archive)
+        options = ReadOptions(tell, footage=footage, wanted=wanted, **known)
         with numbers_of(lambda: _texts_under(source)):
             found = FORMATS[name].read(source, options)
         found = replace(found, format_name=found.format_name or name)
@@ -129,7 +133,7 @@ def write(
     With `keep_order`, MOT numbers the classes in the order given, and no list of them is written.
     """
     path, notes = Path(path), list[str]()
-    tell = _telling(path, notes.append)
+    tell = telling(path, notes.append)
     with blaming(path):
         chosen = format_for(path, format)
         assert chosen.write
@@ -166,7 +170,7 @@ def classes_in(path: AnyPath, footage: Footage | None = None, expected: ClassNam
     found = read(path, expected, footage, every_class=True, meaning="truth")
     if found.is_unnamed:
         return ()
-    spelling = {key: name for name in _listed(expected) for key in keys_named(found.classes, name)}
+    spelling = {key: name for name in listed(expected) for key in keys_named(found.classes, name)}
     used = found[~found.ignored].keys_in_use()
     return tuple(dict.fromkeys(spelling.get(key, found.classes[key]) for key in used))
 
@@ -175,7 +179,7 @@ def read_detections(
     path: AnyPath, classes: ClassNames = None, footage: Footage | None = None, **known: Any
 ) -> Boxes:
     """Scored boxes, whose `class_id` indexes `classes`."""
-    return _objects(read(path, classes, footage, meaning="detections", **known), path, classes)
+    return objects_of(read(path, classes, footage, meaning="detections", **known), path, classes)
 
 
 def read_boxes(
@@ -183,7 +187,7 @@ def read_boxes(
 ) -> Boxes:
     """Boxes that say nothing about the rest of their frames. MOT's column 7 is unused."""
     found = read(path, classes, footage, meaning="boxes", **known)
-    return _objects(found, path, classes).with_columns(score=1.0)
+    return objects_of(found, path, classes).with_columns(score=1.0)
 
 
 def read_rejects(
@@ -191,79 +195,16 @@ def read_rejects(
 ) -> Boxes:
     """False alarms. One of no class is a false alarm for every class."""
     found = read(path, classes, footage, meaning="boxes", **known)
-    found = replace(found, classes=dict(enumerate(_listed(classes))) or found.classes)
+    found = replace(found, classes=dict(enumerate(listed(classes))) or found.classes)
     found = copied_to_every_class(found, found.class_key == ANY_CLASS)
-    return _objects(found, path, classes).with_columns(score=1.0)
+    return objects_of(found, path, classes).with_columns(score=1.0)
 
 
 def read_truth(
     path: AnyPath, classes: ClassNames = None, footage: Footage | None = None, **known: Any
 ) -> Labels:
     """Frames labelled in full. With no `classes`, the labels are of one class and do not name it."""
-    return _to_labels(read(path, classes, footage, meaning="truth", **known), path, classes)
-
-
-def read_pair(
-    detections: AnyPath,
-    truth: AnyPath,
-    classes: ClassNames = None,
-    footage: Footage | None = None,
-    notify: Notify | None = None,
-) -> tuple[Boxes, Labels]:
-    """Detections and their truth, which knows the pictures and classes that they only number.
-
-    With no `classes`, person is scored. All of the truth's are, if it has no people or the detections are
-    MOT text of several classes.
-    """
-    wanted = _listed(classes)
-    found, whole = _read_on_same_frames(detections, truth, wanted, footage, notify)
-    in_use = tuple(dict.fromkeys(whole.classes[key] for key in whole[~whole.ignored].keys_in_use()))
-    if not wanted and len(in_use) > 1 and whole.naming != "assumed":
-        by_place = found.format_name == "mot" and found.naming != "assumed" and len(found.keys_in_use()) > 1
-        wanted = in_use if by_place or not keys_named(whole.classes, "person") else ()
-    with blaming(Path(truth)):
-        chosen = pick(whole, wanted, _telling(Path(truth), notify))
-        if unknown := [name for place, name in enumerate(wanted) if place not in chosen.classes]:
-            raise BadLabels(f"has no class {unknown[0]!r}")
-    # A number means a class of the truth's, which the detections may know only by name.
-    names = [name if "," in name else chosen.classes[place] for place, name in enumerate(wanted)]
-    if not wanted and not whole.is_unnamed and keys_named(found.classes, chosen.classes[0]):
-        names = [chosen.classes[0]]
-    with blaming(Path(detections)):
-        found = pick(found, names, _telling(Path(detections), notify))
-    return _objects(found, detections, names), _to_labels(chosen, truth, wanted)
-
-
-def _read_on_same_frames(
-    detections: AnyPath,
-    truth: AnyPath,
-    wanted: tuple[str, ...],
-    footage: Footage | None,
-    notify: Notify | None,
-) -> tuple[Annotations, Annotations]:
-    """Without footage, the detections tell whether the truth's pictures are a folder or a video's frames."""
-
-    def attempt(names_are_frames: bool) -> tuple[int, Annotations, Annotations, list[str]]:
-        notes: list[str] = []
-        both = partial(read, classes=wanted, footage=footage, notify=notes.append, every_class=True)
-        whole = both(truth, meaning="truth", names_are_frames=names_are_frames)
-        found = both(detections, meaning="detections", truth=whole)
-        return len(whole.complete.intersection(found.frames())), found, whole, notes
-
-    shared, found, whole, notes = attempt(False)
-    names = [picture.name for picture in whole.pictures.values()]
-    if not footage and len(found.boxes) and names != list(map(frame_name, whole.pictures)):
-        if found.boxes.frame.max() > max(whole.pictures) and (other := attempt(True))[0] >= max(shared, 1):
-            shared, found, whole, notes = other
-        if not shared:
-            raise WorkbenchError(
-                f"{truth}: none of its pictures, such as {names[0]!r}, is a frame of {detections}; "
-                "name the footage with --video"
-            )
-    if notify:
-        for note in notes:
-            notify(note)
-    return found, whole
+    return to_labels(read(path, classes, footage, meaning="truth", **known), path, classes)
 
 
 def write_detections(
@@ -276,7 +217,7 @@ def write_detections(
     """MOT, unless the name or `format` says otherwise. `boxes.class_id` indexes `classes`."""
     if format is None and Path(path).suffix.lower() not in _BY_SUFFIX:
         format = "mot"
-    names = _names(boxes, _listed(classes))
+    names = names_by_id(boxes, listed(classes))
     found = Annotations(boxes, np.zeros(len(boxes), bool), boxes.class_id, names, scored=True)
     return write(path, found, format, footage, keep_order=True)
 
@@ -317,26 +258,10 @@ def convert(
     source, target, notes = Path(source), Path(target), list[str]()
     format_for(target, format)
     found = read(source, classes, footage, notes.append, every_class=not classes, first_frame=first_frame)
-    _objects(found, source, classes)
+    objects_of(found, source, classes)
     if target.exists() and (target.samefile(source) or source.resolve() in target.resolve().parents):
         raise WorkbenchError(f"{target}: is the input, or part of it; choose another name")
     return notes + write(target, found, format, footage)
-
-
-def from_labels(labels: Labels, object_name: str) -> Annotations:
-    """Labels as a file holds them. A region to ignore becomes an ignored box on every frame that is written.
-
-    A frame is labelled in full only if it is so for every class that has any labels.
-    """
-    names = _names(labels.objects, labels.classes or (object_name,))
-    labelled = [key for key in names if labels.complete_for(key) or key in labels.objects.class_id]
-    complete = labels.complete.intersection(*map(labels.complete_for, labelled))
-    frames = sorted(complete.union(labels.objects.frame.tolist(), labels.ignored.frame.tolist()))
-    regions = Boxes.of(np.tile(labels.regions.xywh, (len(frames), 1)), np.repeat(frames, len(labels.regions)))
-    boxes = Boxes.join([labels.objects, labels.ignored, regions])
-    ignored = np.arange(len(boxes)) >= len(labels.objects)
-    classes = {key: names[key] for key in labelled} or names
-    return Annotations(boxes, ignored, np.where(ignored, ANY_CLASS, boxes.class_id), classes, complete)
 
 
 def _texts_under(source: Path) -> Iterator[str]:
@@ -344,44 +269,8 @@ def _texts_under(source: Path) -> Iterator[str]:
     return (read_text(file) for file in files if file == source or file.suffix.lower() in (".xml", ".json"))
 
 
-def _listed(classes: ClassNames) -> tuple[str, ...]:
-    return (classes,) if classes and isinstance(classes, str) else tuple(classes or ())
-
-
-def _names(boxes: Boxes, classes: tuple[str, ...]) -> dict[int, str]:
-    """By `class_id`. A class past the end of the list is called by its number."""
-    return {key: str(key) for key in range(boxes.class_id.max(initial=-1) + 1)} | dict(enumerate(classes))
-
-
-def _objects(found: Annotations, path: AnyPath, classes: ClassNames) -> Boxes:
-    """The boxes that are not ignored, from classes that `pick` has keyed."""
-    found = found[~found.ignored]
-    if len(wanted := _listed(classes)) > 1 and (found.class_key == ANY_CLASS).any():
-        raise WorkbenchError(
-            f"{path}: does not say which of {', '.join(wanted)} its boxes are; give it nine columns, with "
-            "the class's place in that list in column 8"
-        )
-    return found.boxes.with_columns(class_id=np.maximum(found.class_key, 0))
-
-
-def _to_labels(found: Annotations, path: AnyPath, classes: ClassNames) -> Labels:
-    wanted, ignored = _listed(classes), found.boxes[found.ignored]
-    if len(wanted) > 1:  # most formats repeat an ignored box for each class
-        _, firsts = np.unique(np.column_stack([ignored.frame, ignored.xywh]), axis=0, return_index=True)
-        ignored = ignored[np.sort(firsts)]
-    by_class = tuple(
-        found.complete if place in found.classes else frozenset() for place in range(len(wanted))
-    )
-    return Labels(
-        objects=_objects(found, path, classes).with_columns(score=1.0),
-        ignored=ignored.with_columns(score=1.0),
-        complete=found.complete,
-        classes=wanted,
-        complete_by_class=by_class if 0 < len(found.classes) < len(wanted) and found.complete else (),
-    )
-
-
-def _telling(path: Path, notify: Notify | None) -> Notify:
+def telling(path: Path, notify: Notify | None) -> Notify:
+    """Passes on notes about a file, with its name in front."""
     return lambda sentence: notify(f"{path}: {sentence}") if notify else None
 
 

@@ -117,10 +117,10 @@ def _are_outlines(corners: np.ndarray) -> bool:
 def _are_poses(table: np.ndarray, points: np.ndarray, confident: np.ndarray | bool) -> bool:
     """Whether the points, (rows, k, 2), lie in each row's box and spread over it. Hidden ones are at 0, 0."""
     centre, size = table[:, None, :2], np.maximum(table[:, None, 2:4], 1e-9)
-    shown = points.any(axis=2) & confident
+    shown: np.ndarray = np.asarray(points.any(axis=2) & confident)
     if not shown.any() or (abs(centre - 0.5) + size / 2 > 0.55).any():
         return False
     offsets = (points - centre) / size
-    inside = (abs(offsets) <= 0.65).all(axis=2)[shown].mean()
+    inside = (abs(offsets).max(axis=2)[shown] <= 0.65).mean()
     spread = np.ptp(np.where(shown[..., None], offsets, 0), axis=1).max(axis=1)
     return bool(inside >= 0.9 and np.median(spread) >= 0.2)

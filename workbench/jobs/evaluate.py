@@ -8,7 +8,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.evaluation.curve import Curve
 from workbench.evaluation.matching import Protocol, match_range
 from workbench.formats.annotations import Footage, Notify
-from workbench.formats.table import read_pair
+from workbench.formats.pairing import read_pair
 
 
 def evaluate(
