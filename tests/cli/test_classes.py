@@ -96,11 +96,15 @@ def test_a_folder_of_recordings_is_one_timeline(workbench):
     assert [len(set(rows[part, 1])) for part in (rows[:, 0] <= 40, slice(None))] == [1, 2]
 
 
-def test_the_rate_of_pictures_can_be_given(workbench):
+def test_the_rate_of_pictures_can_be_given(workbench, monkeypatch):
     write_folder(Path("stills"), (frame.image for frame in Yard(4).frames()))
     assert "8.0 s" in workbench("info stills --fps 0.5").out
     assert workbench("detect stills --fps 0.5 --detections boxes.txt -o out.txt").code == 0
     assert workbench("detect stills --fps 0 -o out.txt").code == 2
+    monkeypatch.setattr("workbench.cli.window._run_app", lambda *_, **__: None)
+    workbench("open stills --fps 0.25")
+    with Project.open("stills") as project:
+        assert project.open_video().time(2) == 4
 
 
 def test_a_batch_and_a_report_score_each_class(workbench, monkeypatch):

@@ -3,13 +3,23 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, BadParameter, Exit, Option
 
+from workbench.cli.options import Fps
 from workbench.cli.terminal import say, show, working
 
 
-def open_window(path: Annotated[Path | None, Argument(metavar="VIDEO|PROJECT")] = None) -> None:
+def open_window(
+    path: Annotated[Path | None, Argument(metavar="VIDEO|PROJECT")] = None, fps: Fps = None
+) -> None:
     """Open footage or a project in the app."""
+    if fps:
+        from workbench.project.store import Project
+
+        if not path:
+            raise BadParameter("--fps needs the footage that it is for.")
+        with Project.open(path) as project:
+            project.set_fps(fps)
     _run_app(path, demo=False)
 
 

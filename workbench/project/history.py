@@ -215,9 +215,10 @@ def _stored_ids(
     stored: tuple[str, ...], classes: tuple[str, ...], edit: Edit
 ) -> tuple[tuple[str, ...], np.ndarray]:
     """The stored names with those that the edit uses, and each class's index among them; last, NONE."""
-    used = np.union1d(*(part.boxes.class_id[part.has_class] for part in (edit.added, edit.removed)))
-    if len(used) and not 0 <= used[0] <= used[-1] < len(classes):
+    class_ids = np.concatenate([part.boxes.class_id[part.has_class] for part in (edit.added, edit.removed)])
+    if len(class_ids) and not 0 <= class_ids.min() <= class_ids.max() < len(classes):
         raise WorkbenchError(f"a box has a class that the project lacks; it has {', '.join(classes)}")
+    used = np.flatnonzero(np.bincount(class_ids))
     stored, places = extended(stored, (classes[each] for each in used))
     ids = np.full(len(classes) + 1, NONE, np.int32)
     ids[used] = places
