@@ -16,7 +16,6 @@ from typing import Any, TypeVar
 from PySide6.QtCore import QObject, QThread, QTimer, Signal
 
 from workbench.core.errors import Cancelled, WorkbenchError
-from workbench.core.memory import release_freed
 from workbench.core.progress import Progress, interruptible
 from workbench.core.threads import core_count
 from workbench.core.words import duration
@@ -26,7 +25,6 @@ from workbench.video.base import Video
 Result = TypeVar("Result")
 _NICENESS = 10
 _PIXELS_AT_ONCE = 4 * 1920 * 1080
-_LONG_WORK = 0.7  # seconds
 _REPORT_EVERY = 0.05  # seconds
 
 
@@ -141,10 +139,7 @@ class BackgroundJob(QThread):
         if sys.platform == "linux" and not self._urgent:
             os.nice(_NICENESS)  # Qt's priorities do nothing there. This reaches one thread and its offspring
         while request := self._requests.get():
-            began = time.monotonic()
             self._answer(request)
-            if not self._urgent and time.monotonic() > began + _LONG_WORK:
-                release_freed()
 
     def _answer(self, request: _Request) -> None:
         try:
