@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
-from workbench.core.memory import share_heaps
 from workbench.gui.throttle import heartbeat
 
 _SWITCH_SECONDS = 0.0002
@@ -19,7 +18,6 @@ def application() -> QApplication:
     """The one `QApplication`, made if need be."""
     existing = QApplication.instance()
     app = existing if isinstance(existing, QApplication) else QApplication(["workbench"])
-    share_heaps()
     app.setApplicationName("Detector Workbench")
     app.setStyle("Fusion")
     return app
