@@ -11,7 +11,7 @@ def test_work_waits_for_the_picture_but_gets_on_however_often_it_asks(monkeypatc
         now += seconds
 
     monkeypatch.setattr(throttle, "time", SimpleNamespace(monotonic=lambda: now))
-    monkeypatch.setattr(throttle, "_load", throttle._Load())
+    monkeypatch.setattr(throttle, "_picture_waits", False)
     monkeypatch.setattr(flag, "wait", wait)
     assert (flag.is_set(), now) == (False, 0)
     throttle.hold_back_work(True)

@@ -8,8 +8,6 @@ from contextlib import contextmanager
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
-from workbench.gui.throttle import heartbeat
-
 _SWITCH_SECONDS = 0.0002
 _COLLECT_MS = 100
 
@@ -39,8 +37,7 @@ def keep_responsive() -> Iterator[None]:
     gc.freeze()
     timer.start()
     try:
-        with heartbeat():
-            yield
+        yield
     finally:
         timer.stop()
         gc.unfreeze()
