@@ -73,20 +73,18 @@ def boost(
     return Trees(tests, table, np.full(settings.trees, NEVER))
 
 
-def feature_pairs(shape: tuple[int, ...], plane_odds: np.ndarray | None = None) -> Candidates:
+def feature_pairs(shape: tuple[int, ...]) -> Candidates:
     """Tests on windows of (planes, rows, columns), whose first plane is zeros.
 
     A feature stands alone, or is set against a near cell, a cell in its row, any cell, or another plane.
     """
     planes, rows, columns = shape
-    odds = np.ones(planes - 1) if plane_odds is None else plane_odds[1:]
-    edges = np.cumsum(odds) / odds.sum()
 
     def draw(rng: np.random.Generator, count: int) -> np.ndarray:
         # Cells near the middle, where the object is, are drawn more often.
         spot = (rng.random((2, 2, count)) + rng.random((2, 2, count)) * 0.5) / 1.5
         row, column = (spot[0] * rows).astype(int), (spot[1] * columns).astype(int)
-        plane = 1 + np.searchsorted(edges, rng.random((2, count)) * edges[-1])
+        plane = 1 + (rng.random((2, count)) * (planes - 1)).astype(int)
         kind = rng.random(count)
         near, other_plane = kind < 0.35, kind > 0.85
         step = rng.integers(-2, 3, (2, count))

@@ -24,14 +24,13 @@ CONFIDENT_LOGIT, DOUBTFUL_LOGIT = 1.0, -2.0
 _REAL = TrackRule(min_seconds=0.4, moving_score=0.0, still_score=np.inf)
 # Too plainly an object for one rejection to undo.
 _EVIDENT = TrackRule(min_seconds=0, min_boxes=1, min_travel=0.15, moving_score=0.0, still_score=np.inf)
-_LEAST_WEIGHT = 0.2  # of an automatic label
 _SMOOTHING_SECONDS = 0.3
 
 
 class PseudoLabels(NamedTuple):
     """What the sampled frames are taken to show, and the ground plane that fits it."""
 
-    objects: Boxes  # scored by how far they can be trusted, from 0 to 1
+    objects: Boxes  # scored 1, or 0 where a box only fills a tracklet's gap
     unsure: Boxes  # neither objects nor background
     false_alarms: Boxes  # the user's, along their tracklets
     ground: GroundPlane
@@ -82,9 +81,8 @@ def pseudo_label(
     mean = second.tracklets.mean_score[tracklets.index]
     real = second.of_boxes(second.real) | (moving & judged.confirmed & (mean > DOUBTFUL_LOGIT))
     real &= ~judged.rejected
-    weights = np.clip(0.5 + (mean[real] + tracked.score[real]) / 8, _LEAST_WEIGHT, 1)
-    objects = tracked[real].with_columns(score=weights)
-    gaps = fill_gaps(objects, video).with_columns(score=_LEAST_WEIGHT)
+    objects = tracked[real].with_columns(score=1)
+    gaps = fill_gaps(objects, video).with_columns(score=0)
     objects = smooth(Boxes.join([objects, gaps]), _SMOOTHING_SECONDS, video).on(frames)
     objects = _as_the_user_draws(objects, labels, aspect)
     unsure = tracked[is_sampled & ~real & ~judged.rejected & ((mean > DOUBTFUL_LOGIT) | (tracked.score > 0))]
@@ -100,7 +98,7 @@ def pseudo_label(
     objects, aside = objects[~unfit], objects[unfit]
     unsure = Boxes.join([where_unlabelled(unsure), labels.ignored.on(frames), aside])
     false_alarms = tracked[is_sampled & judged.rejected]
-    return PseudoLabels(objects, unsure, false_alarms, _ground(objects[objects.score > 0.3]))
+    return PseudoLabels(objects, unsure, false_alarms, _ground(objects[objects.score > 0]))
 
 
 def _is_cut(boxes: Boxes, sampled: SampledFrames) -> np.ndarray:

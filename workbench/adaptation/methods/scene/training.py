@@ -16,7 +16,6 @@ from workbench.core.memory import release_freed
 from workbench.core.overlap import covered, iou
 from workbench.core.progress import Progress
 from workbench.core.threads import thread_map
-from workbench.detectors.cascade.channels import CUES
 from workbench.detectors.cascade.detector import CascadeDetector
 from workbench.detectors.cascade.regression import Regression
 from workbench.detectors.cascade.stages import crop_features
@@ -28,9 +27,7 @@ from workbench.training.cascade.boost import BoostSettings, as_columns, boost, f
 from workbench.training.cascade.mining import jittered
 
 _BOOSTING = BoostSettings(trees=192, depth=3, rate=0.1, candidates=160, sample=3000)
-_CUE_ODDS = 4.0  # how much more often a cue is tried than a channel, which the cascade has used already
 _USER_WEIGHT = 3.0
-_TRUST_IN_CASCADE = 0.8  # under 1, so that the trees also learn what it already gets right
 _RIDGE = 1e5  # heavy: a few people's boxes say little about the next person's
 _OBJECT, _BACKGROUND = 0.62, 0.42  # IoU above and below which a window is one or the other
 _MOST_WINDOWS = 20_000
@@ -89,15 +86,9 @@ def collect_windows(
         usable = np.flatnonzero((overlap >= _BACKGROUND) | ~unknown)
         rows = rng.permutation(usable)[: most * (4 if is_complete else 1)]
         windows, overlap = windows[rows], overlap[rows]
-        targets, importance = windows.copy(), np.ones(len(rows))
-        if len(objects):
-            nearest = overlaps[rows].argmax(axis=1)
-            targets, importance = (
-                objects.xywh[nearest],
-                np.where(overlap >= _BACKGROUND, objects.score[nearest], 1),
-            )
+        targets = objects.xywh[overlaps[rows].argmax(axis=1)] if len(objects) else windows
         is_rejected = iou(windows, with_aspect(rejected, aspect)).max(axis=1, initial=0) > 0.5
-        importance *= np.where(is_rejected | is_complete, _USER_WEIGHT, 1)
+        importance = np.where(is_rejected | is_complete, _USER_WEIGHT, 1.0)
         features = crop_features(window, frame.pyramid, windows, frame.cues)
         fitted, logits = cascade_scores(cascade, features, windows, ScoringParameters().min_logit)
         # What the cascade is sure of may be someone whom another detector's labels missed.
@@ -123,14 +114,13 @@ def fit_trees(samples: TrainingSet, shrinkage: float, seed: int, threads: int, p
     if min(is_object.sum(), (clear & ~is_object).sum()) < 20:
         raise NothingToLearn("Too little moves through this footage to learn the camera from.")
     shape = samples.features[0].shape[1:]
-    odds = np.where(np.arange(shape[0]) >= shape[0] - 2 * CUES, _CUE_ODDS, 1.0)
     release_freed()
     columns, rng = as_columns(samples.features), np.random.default_rng(seed)
-    start = _TRUST_IN_CASCADE * samples.logits / 2
+    start = samples.logits / 2  # boosting's sum is half the log odds
     trees = boost(
         columns,
         is_object,
-        feature_pairs(shape, odds),
+        feature_pairs(shape),
         _BOOSTING,
         rng,
         threads,
