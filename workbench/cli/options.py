@@ -37,7 +37,7 @@ Layout = Annotated[
     Option(
         "--layout",
         metavar="NAME",
-        help="An ONNX model's output: yolox, yolov5, yolov8, end2end, detr, deformable-detr or rt-detr.",
+        help="An ONNX model's output: yolox, yolov5, yolov8, end2end, detr, rf-detr, d-fine and others.",
     ),
 ]
 Classes = Annotated[

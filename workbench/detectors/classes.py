@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -29,12 +30,11 @@ class ClassList:
         picked = [self._group(each) for each in wanted]
         if not picked:
             raise ClassError("needs at least one class to find")
-        names = [name for name, _ in picked]
-        members = [self._name(number) for _, group in picked for number in group]
-        numbers = [number for _, group in picked for number in group]
-        for keys, shown in ((numbers, members), (names, names)):
-            if twice := [name for key, name in zip(keys, shown, strict=True) if keys.count(key) > 1]:
-                raise ClassError(f"was asked for the class {twice[0]!r} twice")
+        names = Counter(name for name, _ in picked)
+        numbers = Counter(number for _, group in picked for number in group)
+        twice = [self._name(number) for number, count in numbers.items() if count > 1]
+        if twice := twice or [name for name, count in names.items() if count > 1]:
+            raise ClassError(f"was asked for the class {twice[0]!r} twice")
         return dict(picked)
 
     def _group(self, wanted: str | int) -> tuple[str, tuple[int, ...]]:

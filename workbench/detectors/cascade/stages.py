@@ -21,7 +21,7 @@ from workbench.detectors.cascade.scan import ScanTrees, scan, windows_at
 from workbench.detectors.cascade.trees import REJECTED, Trees
 from workbench.detectors.cascade.window import Window
 
-SAME_PROPOSAL = 0.75  # IoU over which a second look adds nothing
+SAME_PROPOSAL = 0.75  # IoU over which a second proposal adds nothing
 _PEAKS_PER_LEVEL = 2000
 _BATCH = 48  # crops whose features stay in the second-level cache
 

@@ -51,11 +51,11 @@ def _model(detector: FernDetector) -> ModelProto:
     base = "base_scores"
     if blend.log_odds:
         least = np.float32(sigmoid(logit(np.zeros(1)))[0])  # where `logit` clips
-        chance, rest = (
+        probability, rest = (
             graph.add("Log", graph.add("Max", side, least))
             for side in (base, graph.add("Sub", np.float32(1), base))
         )
-        base = graph.add("Sub", chance, rest)
+        base = graph.add("Sub", probability, rest)
     vote = graph.add(
         "Mul", graph.add("ReduceMax", votes, axes=[1], keepdims=0), np.float32(blend.vote_weight)
     )

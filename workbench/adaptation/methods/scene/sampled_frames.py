@@ -66,12 +66,12 @@ def sample_frames(evidence: Evidence, movers: Boxes, detail: float, progress: Pr
     pictures, hidden = np.stack([colour.first() for colour in colours]), [movers.on(n).xywh for n in usable]
     progress.check()
     background = Background.of(pictures, hidden, (width, height), int(colours[0].shrink), detail)
-    frames = {
+    features = {
         number: FrameFeatures.of(pyramids[number], background)
         for number in progress.part(0.9, 1).over(sorted(pyramids))
     }
-    steady = {number: frame for number, frame in frames.items() if frame.foreground.shows_scene}
-    if len(steady) < 0.6 * len(frames) or _steadiness(pictures, hidden, background) < _MIN_STEADINESS:
+    steady = {number: frame for number, frame in features.items() if frame.foreground.shows_scene}
+    if len(steady) < 0.6 * len(features) or _steadiness(pictures, hidden, background) < _MIN_STEADINESS:
         raise NothingToLearn(
             "The camera moves, so there is no background to learn. The other methods need none."
         )
