@@ -160,8 +160,6 @@ class FileCommands:
             if choice is not DETECTOR or not layer:
                 return export(project, path, choice.what, choice.format, threads, progress)
             export_detector(layer.detector, path, thresholds, project.inputs)
-            if layer.detector.kind == "ferns" and path.suffix.lower() == ".onnx":
-                return ["It re-scores another detector's boxes, as the description inside it explains"]
             fed = " --detections BOXES.txt" if project.settings.source.detections else ""
             return [f'To run it: workbench detect VIDEO --detector "{path}"{fed} -o found.txt']
 
