@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
+from workbench.core.memory import share_heaps
+
 _SWITCH_SECONDS = 0.0002
 _COLLECT_MS = 100
 
@@ -16,6 +18,7 @@ def application() -> QApplication:
     """The one `QApplication`, made if need be."""
     existing = QApplication.instance()
     app = existing if isinstance(existing, QApplication) else QApplication(["workbench"])
+    share_heaps()
     app.setApplicationName("Detector Workbench")
     app.setStyle("Fusion")
     return app
