@@ -197,12 +197,44 @@ def test_a_comma_in_xml_is_a_decimal_mark_only_if_the_file_shows_it(tmp_path):
     assert rows(truth.objects)[-1] == (36, 0, 50.5, 10, 19.625, 50)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
 def test_no_letter_of_a_name_is_lost(tmp_path, encoding):
-    names = ["Fußgänger", "vélo", *([] if encoding == "cp1252" else ["άνθρωπος", "自行车"])]
+    names = ["Fußgänger", "vélo", "Größe", *([] if encoding == "cp1252" else ["άνθρωπος", "自行车"])]
     saved(tmp_path / "labels.txt", "\n".join(names).encode(encoding))
-    path = saved(tmp_path / "a.txt", "1,1,0,0,5,9,1,1,1")
-    assert list(read(path, every_class=True).classes.values()) == names
+    coco = {
+        "images": [],
+        "annotations": [],
+        "categories": [{"id": n, "name": x} for n, x in enumerate(names)],
+    }
+    for path in (
+        saved(tmp_path / "a.txt", "1,1,0,0,5,9,1,1,1"),
+        saved(tmp_path / "a.json", json.dumps(coco, ensure_ascii=False).encode(encoding)),
+    ):
+        notes = []
+        assert list(read(path, notify=notes.append, every_class=True).classes.values()) == names
+        assert not any("UTF-8" in note for note in notes)
+
+
+@pytest.mark.parametrize(
+    ("names", "encoding"),
+    [
+        ("\n".join(["человек", "пешеход"]), "cp1251"),
+        ("行人\n汽车", "gbk"),
+        ("ひと\nくるま", "shift_jis"),
+        ("pieszy\nciężarówka", "cp1250"),
+    ],
+)
+def test_names_in_another_code_page_stay_apart_and_get_a_note(tmp_path, names, encoding):
+    saved(tmp_path / "labels.txt", names.encode(encoding))
+    notes = []
+    found = read(saved(tmp_path / "a.txt", "1,1,0,0,5,9,1,1,1"), notify=notes.append, every_class=True)
+    assert len(set(found.classes.values())) == 2 and any("UTF-8" in note for note in notes)
+
+
+@pytest.mark.parametrize(("encoding", "stray"), [("utf-8-sig", b"# \xe4"), ("utf-16", b"\n")])
+def test_a_stray_byte_costs_no_row(tmp_path, encoding, stray):
+    path = saved(tmp_path / "a.txt", "1,1,0,0,5,9\n2,1,0,0,5,9\n".encode(encoding) + stray)
+    assert read(path).boxes.frame.tolist() == [1, 2]
 
 
 def test_labelme_and_x_anylabeling(tmp_path):

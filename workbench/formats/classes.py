@@ -1,5 +1,6 @@
 """Naming the classes that a file only numbers, and picking the classes that the caller wants."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from unicodedata import normalize
@@ -11,11 +12,19 @@ from workbench.core.words import counted
 from workbench.formats.annotations import ANY_CLASS, Annotations, BadLabels, Notify, ReadOptions
 
 PERSON_NAMES = {"person", "pedestrian", "people", "persons", "pedestrians", "human"}
+# Another code page, read as Windows-1252, gives runs of accented letters, or signs inside a word.
+_GARBLED = re.compile("[\xa1-\xff\u2018-\u2122]{3}|[a-z\xc0-\xff][\xa1-\xb3\xb9-\xbf][a-z\xc0-\xff]|\ufffd")
 
 
 def folded(name: str) -> str:
     """A name without what people vary unawares: case, spaces round it, a full stop, the Unicode form."""
     return normalize("NFKC", name).strip().removesuffix(".").casefold()
+
+
+def note_garbled(classes: Mapping[int, str], notify: Notify) -> None:
+    """Tells of class names that were saved in a code page which is not read."""
+    if garbled := next(filter(_GARBLED.search, classes.values()), None):
+        notify(f"has a class that reads as {garbled!r}, so its names seem not to be UTF-8; save them as that")
 
 
 def names_by_place(used: Collection[int], first: int, options: ReadOptions) -> dict[int, str]:

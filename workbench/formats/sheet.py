@@ -21,6 +21,7 @@ _MAX_TITLE_LINES = 30
 _MAX_LINE = 100_000
 _LINES_AT_ONCE = 2000  # parsing holds the GIL, which the window needs
 _EMPTY_ROW = re.compile(r"[\s,;|\"\x1a\ufeff]*+((#|```).*)?")
+_CONTROL_CODES = re.compile(r"[\x00-\x08]{2}")
 _FRAME = re.compile(r"frame|image|img", re.IGNORECASE)
 _NO_VALUE = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
 _TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "\ufeff": None, "'": None})
@@ -49,7 +50,7 @@ class Sheet:
 
 def read_sheet(text: str, least_columns: int, ragged: bool = False) -> Sheet:
     """Finds the separator, the header and the decimal mark. Unless `ragged`, rows are of one length."""
-    if "\0\0" in text:
+    if "\0\0" in text or _CONTROL_CODES.search(text, 0, 4096):
         raise BadLabels("is not a text file, so holds no labels")
     if max(text.count("\n"), text.count("\r")) > MAX_BOXES:
         raise BadLabels(f"is over the limit of {MAX_BOXES:,} boxes")
@@ -87,7 +88,7 @@ def _lines(text: str) -> list[str]:
     while start < len(text):
         checkpoint()
         stop = text.find("\n", start + 100 * _LINES_AT_ONCE) + 1 or len(text)
-        lines += text[start:stop].replace("\0", "").splitlines()  # UTF-16 without its mark pads each digit
+        lines += text[start:stop].replace("\0", "").splitlines()  # as in UTF-16 that was not recognised
         start = stop
     return lines
 

@@ -25,7 +25,7 @@ from workbench.formats.annotations import (
     ReadOptions,
 )
 from workbench.formats.archive import is_archive, unpacked
-from workbench.formats.classes import copied_to_every_class, keys_named, pick
+from workbench.formats.classes import copied_to_every_class, keys_named, note_garbled, pick
 from workbench.formats.core_types import (
     AnyPath,
     ClassNames,
@@ -114,6 +114,7 @@ def read(
         with numbers_of(lambda: _texts_under(source)):
             found = FORMATS[name].read(source, options)
         found = replace(found, format_name=found.format_name or name)
+        note_garbled(found.classes, tell)
         if footage:
             found = scaled_to(found, lambda frame: footage.picture(frame).size, tell)
         elif truth := known.get("truth"):

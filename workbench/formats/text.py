@@ -1,5 +1,6 @@
 """Bytes to text, JSON and XML, within limits."""
 
+import codecs
 import json
 import re
 from collections.abc import Generator, Mapping
@@ -7,7 +8,6 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, ElementTree, ParseError, SubElement, indent
 
-from charset_normalizer import from_bytes
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
@@ -17,7 +17,7 @@ from workbench.formats.numbers import number
 MAX_BYTES = 1 << 30
 MAX_NESTING = 100
 MAX_XML_ELEMENTS = 3_000_000  # in one track, frame or picture
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+_AS_WESTERN = "workbench.cp1252"  # the name of an error handler
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
@@ -29,14 +29,24 @@ def check_file(path: Path) -> None:
         raise BadLabels(f"is over the limit of {MAX_BYTES >> 30} GB for a label file")
 
 
+def _as_western(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error(_AS_WESTERN, _as_western)
+
+
 def read_text(path: Path) -> str:
-    """A whole file, in Unicode or Windows' Western encoding."""
+    """A whole file, in any Unicode form. Bytes that are not Unicode are Windows-1252.
+
+    No code page is guessed: on a few class names, guessing is wrong about half of the time.
+    """
     check_file(path)
-    # Label files have too few letters to judge by looks, so only validity decides.
-    text = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, steps=1, chunk_size=1, threshold=10).best()
-    if text is None:
+    data = path.read_bytes()
+    if bytes(8) in data[:4096]:
         raise BadLabels("is not a text file, so holds no labels")
-    return str(text)
+    return data.decode(json.detect_encoding(data), _AS_WESTERN)
 
 
 def read_json(path: Path) -> Any:
