@@ -7,6 +7,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 
@@ -39,6 +40,9 @@ class Counter:
 
     def fail(self, progress, error):
         raise error
+
+    def echo(self, progress, arrays):
+        return self.parent.call(arrays), [array.flags.writeable for array in arrays]
 
     def crash(self, progress):
         os._exit(7)
@@ -87,6 +91,13 @@ def test_its_state_outlasts_cancel_stop_and_errors_on_either_side(worker):
     assert add(worker) == 2
 
 
+def test_arrays_of_any_size_and_order_cross_both_ways(worker):
+    large = np.arange(60_000).reshape(300, 200)
+    arrays = [large, large.T, large[::2], large[:0], large[0]]
+    back, writeable = worker.run(partial(Counter.echo, arrays=arrays), Progress(), lambda asked: asked)
+    assert all(map(np.array_equal, arrays, back)) and all(writeable)
+
+
 def test_a_crash_is_an_error_and_a_task_that_ignores_cancel_is_killed(worker, monkeypatch):
     with pytest.raises(WorkbenchError, match="ended unexpectedly"):
         worker.run(Counter.crash, Progress())
@@ -96,6 +107,28 @@ def test_a_crash_is_an_error_and_a_task_that_ignores_cancel_is_killed(worker, mo
     with pytest.raises(Cancelled):
         worker.run(Counter.hang, acting_on_report(Progress.cancel))
     assert has_ended(pid)
+
+
+class SlowToStart(Counter):
+    def __init__(self, gate, parent):
+        parent._report(0.0, "Starting")
+        while not gate.exists():
+            time.sleep(0.01)
+        super().__init__(parent)
+
+
+def test_cancel_does_not_wait_for_a_worker_that_is_starting(tmp_path):
+    gate = tmp_path / "gate"
+    with closing(Worker(partial(SlowToStart, gate), shared=[bytes(1 << 22)])) as worker:
+        with pytest.raises(Cancelled):
+            add(worker, acting_on_report(Progress.cancel))
+        pid, queued = worker.pid, Progress()
+        threading.Timer(0.05, queued.cancel).start()
+        with pytest.raises(Cancelled):
+            add(worker, queued)
+        gate.touch()
+        assert add(worker) == 2
+        assert worker.pid == pid is not None
 
 
 def test_closing_from_another_thread_ends_the_request_and_starts_no_more(worker):

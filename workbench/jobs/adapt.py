@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
+from threading import Thread
 
 import cv2
 
@@ -84,9 +85,9 @@ class ProjectAdapter:
         """After a correction: goes on from the last call if it can, and otherwise starts afresh."""
         return self._run(progress, preview, update=True)
 
-    def close(self) -> None:
-        """Ends the worker process without waiting. Any thread may call it."""
-        self._worker.close()
+    def close(self) -> Thread:
+        """Ends the worker process, from any thread. To wait until it is gone, join the result."""
+        return self._worker.close()
 
     def _run(self, progress: Progress, preview: Preview | None, update: bool) -> Adaptation:
         project, marks = self._project, self._project.marks

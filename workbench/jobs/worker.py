@@ -6,24 +6,24 @@ that makes a request waits for it, and meanwhile passes on its progress and answ
 
 from __future__ import annotations
 
-import io
 import multiprocessing
 import os
-import pickle
 import queue
 import signal
 import threading
 import time
 import traceback
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from multiprocessing.process import BaseProcess
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, TypeVar
 
 from workbench.core.errors import Cancelled, WorkbenchError
 from workbench.core.progress import Progress, interruptible
+from workbench.jobs.pipe import Codec, Pickled, Pipe, receive, send
 
 State = TypeVar("State")
 Result = TypeVar("Result")
@@ -49,7 +49,7 @@ def exit_with_parent() -> None:
     threading.Thread(target=watch, name="parent watch", daemon=True).start()
 
 
-class _Kind(Enum):
+class _Message(Enum):
     # To the worker.
     START = auto()
     TASK = auto()
@@ -63,46 +63,17 @@ class _Kind(Enum):
     ERROR = auto()
 
 
-class _Pipe(Protocol):
-    def send(self, message: Any, /) -> None: ...
-    def recv(self) -> Any: ...
-    def poll(self, timeout: float, /) -> bool: ...
-    def close(self) -> None: ...
-
-
 @dataclass(frozen=True)
-class _Codec:
-    """Pickles, but sends by name the objects that both sides hold, and a detector as its file's parts."""
+class _Child:
+    """A worker process and the parent's end of its pipe."""
 
-    shared: Sequence[object] = ()
+    process: BaseProcess
+    pipe: Pipe
+    sender: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1, "pipe writer"))
 
-    def dumps(self, value: object) -> bytes:
-        from workbench.detectors.base import Detector
-        from workbench.detectors.recorded import RecordedDetector
-
-        places = {id(item): place for place, item in enumerate(self.shared)}
-
-        class Pickler(pickle.Pickler):
-            def persistent_id(self, item: object) -> int | None:
-                return places.get(id(item))
-
-            def reducer_override(self, item: object) -> Any:
-                # An inference session cannot be pickled. Recorded boxes can, and are not among the parts.
-                if isinstance(item, Detector) and not isinstance(item, RecordedDetector):
-                    return type(item).from_parts, (item.card, item.to_parts())
-                return NotImplemented
-
-        Pickler(written := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(value)
-        return written.getvalue()
-
-    def loads(self, pickled: bytes) -> Any:
-        shared = self.shared
-
-        class Unpickler(pickle.Unpickler):
-            def persistent_load(self, place: int) -> object:
-                return shared[place]
-
-        return Unpickler(io.BytesIO(pickled)).load()
+    def send(self, kind: _Message, payload: object = None) -> None:
+        """Does not wait: a process that is still starting reads nothing. Reading tells if it has died."""
+        self.sender.submit(send, self.pipe, (kind, payload))
 
 
 class Worker(Generic[State]):
@@ -110,8 +81,9 @@ class Worker(Generic[State]):
 
     def __init__(self, build: Callable[[Parent], State], shared: Sequence[object] = ()) -> None:
         """`build` makes the state, in the worker. The `shared` objects cross once and keep their identity."""
-        self._build, self._codec = build, _Codec(shared)
-        self._running: tuple[BaseProcess, _Pipe] | None = None
+        self._build, self._codec = build, Codec(shared)
+        self._running: _Child | None = None
+        self._abandoning: threading.Thread | None = None  # alive until a cancelled task has given up
         self._closed = False
         self._requesting, self._starting = threading.Lock(), threading.Lock()
 
@@ -119,7 +91,7 @@ class Worker(Generic[State]):
     def pid(self) -> int | None:
         """The process's id, if it has been started."""
         running = self._running
-        return running[0].pid if running else None
+        return running.process.pid if running else None
 
     def run(
         self,
@@ -129,15 +101,19 @@ class Worker(Generic[State]):
     ) -> Result:
         """Runs `task` in the worker and waits for it. `answer` serves its `Parent.call`, on this thread.
 
-        Cancel and Stop reach the task through its own `Progress`. A crash raises `WorkbenchError`.
+        Cancel and Stop reach the task through its own `Progress`. Cancel does not wait for the task to give
+        up; the next request does. A crash raises `WorkbenchError`.
         """
         with self._requesting:
+            while self._abandoning and self._abandoning.is_alive():
+                progress.check()
+                self._abandoning.join(_POLL_SECONDS)
             progress.check()
             pickled = self._codec.dumps(task)
             try:
-                pipe = self._connect()
-                pipe.send((_Kind.TASK, pickled))
-                kind, payload = self._serve(pipe, progress, answer)
+                child = self._connect()
+                child.send(_Message.TASK, pickled)
+                kind, payload = self._serve(child, progress, answer)
             except (EOFError, OSError) as error:
                 code = self._discard()
                 if self._closed:
@@ -149,23 +125,35 @@ class Worker(Generic[State]):
             except BaseException:
                 self._discard()  # it is in the middle of a request that nobody will finish
                 raise
-            if kind is _Kind.ERROR:
+            if kind is _Message.ERROR:
                 raise payload
             progress.check()
             return self._codec.loads(payload)
 
-    def close(self) -> None:
-        """Ends the process now, from any thread. A request under way, or a later one, raises `Cancelled`."""
+    def close(self) -> threading.Thread:
+        """Ends the process now, from any thread. A request under way, or a later one, raises `Cancelled`.
+
+        It does not wait, but gives a thread that ends once nothing of the worker is left.
+        """
+
+        def clear_up() -> None:
+            with self._requesting:
+                if self._abandoning:
+                    self._abandoning.join()
+                self._discard()
+
         with self._starting:
             self._closed = True
             if running := self._running:
-                running[0].kill()
+                running.process.kill()
+        (clearing := threading.Thread(target=clear_up, name="worker closing", daemon=True)).start()
+        return clearing
 
-    def _connect(self) -> _Pipe:
-        if self._running and not self._running[0].is_alive():
+    def _connect(self) -> _Child:
+        if self._running and not self._running.process.is_alive():
             self._discard()
         if self._running:
-            return self._running[1]
+            return self._running
         context = multiprocessing.get_context("spawn")
         pipe, theirs = context.Pipe()
         process = context.Process(target=_main, args=(theirs,), name="workbench worker", daemon=True)
@@ -173,67 +161,89 @@ class Worker(Generic[State]):
             if self._closed:
                 raise Cancelled
             process.start()
-            self._running = process, pipe
-        pipe.send((_Kind.START, (_Codec().dumps(self._codec.shared), self._codec.dumps(self._build))))
-        return pipe
+            child = self._running = _Child(process, pipe)
+        child.send(_Message.START, (Codec().dumps(self._codec.shared), self._codec.dumps(self._build)))
+        return child
 
     def _discard(self) -> int | None:
         """Ends the process, and gives its exit code."""
         if not self._running:
             return None
-        (process, pipe), self._running = self._running, None
-        process.join(0.1)  # one that is crashing has an exit code of its own to give
-        process.kill()
-        process.join()
-        pipe.close()
-        return process.exitcode
+        child, self._running = self._running, None
+        child.process.join(0.1)  # one that is crashing has an exit code of its own to give
+        child.process.kill()
+        child.process.join()
+        child.sender.shutdown(cancel_futures=True)
+        child.pipe.close()
+        return child.process.exitcode
 
-    def _serve(self, pipe: _Pipe, progress: Progress, answer: Callable[[Any], object]) -> tuple[_Kind, Any]:
-        """Until the task's result or error. After a failure on this side, until the task has given up."""
-        failure: Exception | None = None
-        deadline, stop_sent = None, False
-        while True:
+    def _serve(
+        self, child: _Child, progress: Progress, answer: Callable[[Any], object]
+    ) -> tuple[_Message, Any]:
+        """Until the task's result or error. Cancel, or a failure on this side, abandons the task."""
+        stop_sent = False
+        while not progress.cancelled.is_set():
             if progress.stopped and not stop_sent:
-                pipe.send((_Kind.STOP, None))
+                child.send(_Message.STOP)
                 stop_sent = True
-            if deadline is None and (failure or progress.cancelled.is_set()):
-                pipe.send((_Kind.CANCEL, None))
-                failure, deadline = failure or Cancelled(), time.monotonic() + CANCEL_SECONDS
-            if deadline is not None and time.monotonic() > deadline:
-                self._discard()
-                return _Kind.ERROR, failure
-            if not pipe.poll(_POLL_SECONDS):
+            if not child.pipe.poll(_POLL_SECONDS):
                 continue
-            kind, payload = pipe.recv()
-            if kind in (_Kind.RESULT, _Kind.ERROR):
-                return (_Kind.ERROR, failure) if failure else (kind, payload)
-            reply = None
+            kind, payload = receive(child.pipe)
+            if kind in (_Message.RESULT, _Message.ERROR):
+                return kind, payload
             try:
-                if kind is _Kind.REPORT and not failure:
+                if kind is _Message.REPORT:
                     share, text = payload
                     progress.part(0.0, 1.0, text).report(share)
-                elif not failure:
-                    reply = self._codec.dumps(answer(self._codec.loads(payload)))
+                else:
+                    child.send(_Message.ANSWER, self._codec.dumps(answer(self._codec.loads(payload))))
             except Exception as error:
-                failure = error
-            if kind is _Kind.CALL:
-                pipe.send((_Kind.ANSWER, reply))
+                if kind is _Message.CALL:
+                    child.send(_Message.ANSWER)
+                self._abandon(child)
+                return _Message.ERROR, error
+        self._abandon(child)
+        return _Message.ERROR, Cancelled()
+
+    def _abandon(self, child: _Child) -> None:
+        """Cancels the task, and leaves the wait for its end to another thread."""
+
+        def wait() -> None:
+            if not _gives_up(child):
+                self._discard()
+
+        child.send(_Message.CANCEL)
+        self._abandoning = threading.Thread(target=wait, name="abandoned task", daemon=True)
+        self._abandoning.start()
+
+
+def _gives_up(child: _Child) -> bool:
+    """Whether a cancelled task ends in time. Until then its reports are dropped and its calls refused."""
+    deadline = time.monotonic() + CANCEL_SECONDS
+    with suppress(Exception):  # it has died, or the parent is ending
+        while child.pipe.poll(max(deadline - time.monotonic(), 0)) and time.monotonic() < deadline:
+            kind, _ = receive(child.pipe)
+            if kind in (_Message.RESULT, _Message.ERROR):
+                return True
+            if kind is _Message.CALL:
+                child.send(_Message.ANSWER)
+    return False
 
 
 class Parent:
     """The worker's side of the pipe."""
 
-    def __init__(self, pipe: _Pipe) -> None:
-        self._pipe, self._codec = pipe, _Codec()
+    def __init__(self, pipe: Pipe) -> None:
+        self._pipe, self._codec = pipe, Codec()
         self._tasks: queue.SimpleQueue[tuple[Any, Progress]] = queue.SimpleQueue()
-        self._answers: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._answers: queue.SimpleQueue[Pickled | None] = queue.SimpleQueue()
         self._sending, self._calling = threading.Lock(), threading.Lock()
         self._reported = 0.0, ""
 
     def call(self, question: object) -> Any:
         """What the `answer` of the request under way makes of it. Raises `Cancelled` if that fails."""
         with self._calling:
-            self._send(_Kind.CALL, self._codec.dumps(question))
+            self._send(_Message.CALL, self._codec.dumps(question))
             reply = self._answers.get()
         if reply is None:
             raise Cancelled
@@ -248,28 +258,30 @@ class Parent:
             try:
                 with interruptible(progress):
                     if not state:
-                        self._codec = _Codec(_Codec().loads(shared))
+                        self._codec = Codec(Codec().loads(shared))
                         state.append(self._codec.loads(build)(self))
-                    self._send(_Kind.RESULT, self._codec.dumps(self._codec.loads(task)(state[0], progress)))
+                    self._send(
+                        _Message.RESULT, self._codec.dumps(self._codec.loads(task)(state[0], progress))
+                    )
             except (Cancelled, WorkbenchError, MemoryError) as error:
-                self._send(_Kind.ERROR, MemoryError() if isinstance(error, MemoryError) else error)
+                self._send(_Message.ERROR, MemoryError() if isinstance(error, MemoryError) else error)
             except Exception as error:
                 state.clear()  # a fault may have left it half changed
                 fault = RuntimeError(f"{type(error).__name__}: {error}")  # not every error can be pickled
                 fault.add_note(traceback.format_exc())
-                self._send(_Kind.ERROR, fault)
+                self._send(_Message.ERROR, fault)
 
     def _listen(self) -> None:
         """On a thread of its own, so that Cancel and Stop arrive while a task runs."""
         progress = Progress()
         with suppress(EOFError, OSError):
             while True:
-                kind, payload = self._pipe.recv()
-                if kind is _Kind.CANCEL:
+                kind, payload = receive(self._pipe)
+                if kind is _Message.CANCEL:
                     progress.cancel()
-                elif kind is _Kind.STOP:
+                elif kind is _Message.STOP:
                     progress.stop()
-                elif kind is _Kind.ANSWER:
+                elif kind is _Message.ANSWER:
                     self._answers.put(payload)
                 else:
                     progress = Progress(self._report)
@@ -280,14 +292,14 @@ class Parent:
         now, (then, last_text) = time.monotonic(), self._reported
         if now - then > _REPORT_SECONDS or text != last_text or share >= 1:
             self._reported = now, text
-            self._send(_Kind.REPORT, (share, text))
+            self._send(_Message.REPORT, (share, text))
 
-    def _send(self, kind: _Kind, payload: object) -> None:
+    def _send(self, kind: _Message, payload: object) -> None:
         with self._sending, suppress(OSError):  # with no parent left, `_listen` is about to exit
-            self._pipe.send((kind, payload))
+            send(self._pipe, (kind, payload))
 
 
-def _main(pipe: _Pipe) -> None:
+def _main(pipe: Pipe) -> None:
     exit_with_parent()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to act on
     Parent(pipe)._work()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from threading import Thread
 
 from PySide6.QtCore import QObject, Signal
 
@@ -81,6 +82,7 @@ class Learning(QObject):
         self._outdated = False  # labels changed, and the detector has yet to follow
         self._afresh = False  # the next run is a whole fit, not an update
         self._adapter: ProjectAdapter | None = None
+        self._closing: list[Thread] = []
         self.job = DebouncedJob(self._begin, _PAUSE_MS, self)
         self.restoring, self._deleting = BackgroundJob(self), BackgroundJob(self)
         self._to_delete: set[int] = set()
@@ -162,7 +164,13 @@ class Learning(QObject):
         """Ends the worker process and forgets what was cached for updates. It does not wait."""
         if adapter := self._adapter:
             self._adapter = None
-            adapter.close()
+            self._closing = [*filter(Thread.is_alive, self._closing), adapter.close()]
+
+    def is_released(self, wait: bool) -> bool:
+        """Whether every worker that was released is gone. With `wait`, once they are."""
+        for thread in self._closing:
+            thread.join(None if wait else 0)
+        return not any(map(Thread.is_alive, self._closing))
 
     def restore(self, run: Run | None) -> None:
         """Puts an earlier run's detector back in use, or with None the base."""

@@ -102,7 +102,8 @@ class Workspace(QObject):
     def finish_closing(self, wait: bool = False) -> None:
         """Emits `closed` if every thread has ended, or with `wait` once they have."""
         jobs = self.findChildren(BackgroundJob)
-        if self._ending.isActive() and all(job.wait() if wait else not job.isRunning() for job in jobs):
+        ended = (job.wait() if wait else not job.isRunning() for job in jobs)
+        if self._ending.isActive() and all(ended) and self.learning.is_released(wait):
             self._ending.stop()
             self.labelling.finish()
             self.video.close()
