@@ -14,15 +14,20 @@ from workbench.core.files import replacing
 from workbench.core.progress import SILENT, interruptible
 
 
+def checksum(contents: bytes | memoryview) -> bytes:
+    """The four bytes that go in front of stored contents."""
+    return zlib.crc32(contents).to_bytes(4, "little")
+
+
 def with_checksum(contents: bytes) -> bytes:
     """With a checksum in front, since SQLite does not notice damage inside a value."""
-    return zlib.crc32(contents).to_bytes(4, "little") + contents
+    return checksum(contents) + contents
 
 
 def verified(stored: bytes) -> memoryview:
     """The contents behind a checksum. Raises ValueError if they do not match it."""
     contents = memoryview(stored)[4:]
-    if zlib.crc32(contents).to_bytes(4, "little") != stored[:4]:
+    if checksum(contents) != stored[:4]:
         raise ValueError("a checksum does not match")
     return contents
 

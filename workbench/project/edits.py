@@ -211,17 +211,20 @@ def import_labels(marks: Marks, labels: Labels, name: str, as_checks: bool = Fal
     """
     marks, class_ids = marks.with_classes(labels.classes) if labels.classes else (marks, [0])
     poses = (*marks.poses, *(pose for pose in dict.fromkeys(labels.poses) if pose not in marks.poses))
-    pose_rows = np.array([*map(poses.index, labels.poses), NONE])
+    pose_rows = np.array([*map(poses.index, labels.poses), NONE], np.int32)
     groups = (labels.objects, labels.rejects, labels.misplaced, labels.ignored)
     boxes, kinds = Boxes.join(groups), np.repeat(VERDICTS, [len(group) for group in groups])
     clash = np.isin(boxes.track[boxes.track != NONE], marks.boxes.track).any()
-    boxes = boxes.with_columns(
+    boxes = replace(
+        boxes,
         track=np.where(boxes.track == NONE, NONE, boxes.track + (marks.new_track() if clash else 0)),
         pose=pose_rows[np.where(kinds == Kind.OBJECT, boxes.pose, NONE)],
-        class_id=np.array(class_ids)[np.where(kinds == Kind.IGNORED, 0, boxes.class_id)],
+        class_id=np.array(class_ids, np.int32)[np.where(kinds == Kind.IGNORED, 0, boxes.class_id)],
     )
     judged, settled = marks.of_kind(*VERDICTS), marks.frames_by_class(Kind.COMPLETE)
     free = ~marks.on_complete(boxes) & ~judged[~judged.is_spread].covering(boxes, SAME_OBJECT)
+    if not free.all():
+        boxes, kinds = boxes[free], kinds[free]
     regions = labels.regions[closest(labels.regions, marks.of_kind(Kind.REGION).boxes, 0.99) < 0]
     finished = Marks.join(
         *(
@@ -232,13 +235,13 @@ def import_labels(marks: Marks, labels: Labels, name: str, as_checks: bool = Fal
     frames = finished.frames(Kind.COMPLETE)
     checks = (frames if as_checks else labels.checks & frames) - marks.frames(Kind.CHECK)
     added = Marks.join(
-        Marks.of(boxes[free], kinds[free], Origin.IMPORTED),
+        Marks.of(boxes, kinds, Origin.IMPORTED),
         Marks.of(regions, Kind.REGION, Origin.IMPORTED),
         finished,
         Marks.of_frames(checks, Kind.CHECK, Origin.IMPORTED),
     )
     guessed = judged[judged.is_spread]
-    known = finished.on_complete(guessed.boxes) | guessed.touching(boxes[free], SAME_OBJECT)
+    known = finished.on_complete(guessed.boxes) | guessed.touching(boxes, SAME_OBJECT)
     added = replace(added, poses=poses, classes=marks.classes)
     return Edit(f"Import {name}", _frame_of(added), added, guessed[known])
 

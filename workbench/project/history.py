@@ -13,7 +13,7 @@ import numpy as np
 
 from workbench.core.boxes import NONE, Boxes
 from workbench.core.errors import WorkbenchError
-from workbench.project.database import Database, verified, with_checksum
+from workbench.project.database import Database, checksum, verified, with_checksum
 from workbench.project.edits import Edit
 from workbench.project.marks import NO_MARKS, Kind, Marks, Origin, extended
 from workbench.project.recordings import RecordingChange
@@ -88,11 +88,8 @@ class History:
             edit = replace(edit, added=replace(edit.added, id=ids))
             marks = state.marks.applied(edit.added, edit.removed)
             stored_classes, stored_ids = _stored_ids(state.stored_classes, marks.classes, edit)
-            blobs = (_pack(part, stored_ids) for part in (edit.added, edit.removed))
             connection.execute("DELETE FROM edits WHERE id > ?", (state.in_force,))
-            connection.execute(
-                "INSERT INTO edits VALUES (?, ?, ?, ?)", (state.in_force + 1, _summary(edit), *blobs)
-            )
+            _insert(connection, state.in_force + 1, edit, stored_ids)
             timeline_edits = {number for number in state.timeline_edits if number <= state.in_force}
             if edit.recordings:
                 timeline_edits.add(state.in_force + 1)
@@ -234,12 +231,25 @@ def _surviving(added: Marks, removed: Marks) -> Marks:
     return added[np.sort(len(added) - 1 - from_end[times > 0])]
 
 
-def _pack(marks: Marks, stored_ids: np.ndarray) -> bytes:
+def _insert(connection: sqlite3.Connection, number: int, edit: Edit, stored_ids: np.ndarray) -> None:
+    """The blobs are written in place: as parameters they would be copied with the GIL held."""
+    rows = {"added": _pack(edit.added, stored_ids), "removed": _pack(edit.removed, stored_ids)}
+    sums = {column: checksum(packed.data) for column, packed in rows.items()}
+    sizes = (len(sums[column]) + packed.nbytes for column, packed in rows.items())
+    query = "INSERT INTO edits VALUES (?, ?, zeroblob(?), zeroblob(?))"
+    connection.execute(query, (number, _summary(edit), *sizes))
+    for column, packed in rows.items():
+        with connection.blobopen("edits", column, number) as blob:
+            blob.write(sums[column])
+            blob.write(packed.data)
+
+
+def _pack(marks: Marks, stored_ids: np.ndarray) -> np.ndarray:
     rows = np.empty(len(marks), MARK_ROW)
     for name in MARK_ROW.names or ():
         rows[name] = getattr(marks if hasattr(marks, name) else marks.boxes, name)
     rows["class_id"] = stored_ids[np.where(marks.has_class, marks.boxes.class_id, NONE)]
-    return with_checksum(rows.tobytes())
+    return rows.view(np.uint8)
 
 
 def _unpack(blobs: list[bytes], named: Marks, stored_classes: tuple[str, ...]) -> Marks:
