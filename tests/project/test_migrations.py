@@ -136,6 +136,16 @@ def test_a_class_known_by_number_gets_its_name_when_the_model_turns_up(copy_of):
         assert (project.marks.classes, project.settings.classes_guessed) == (("car",), False)
 
 
+def test_a_run_on_an_unnamed_class_still_serves_its_project(copy_of):
+    path = copy_of("1.workbench")
+    with Project.open(path) as project:
+        project.change_settings(classes=("2",))  # format 1 called a model's unnamed class "object"
+    query(path, "UPDATE runs SET summary = json_set(summary, '$.classes[0]', 'object')")
+    with Project.open(path) as project:
+        assert project.runs.detector(1).card.classes == ("object",)
+        assert project.detector(1).card.classes == ("2",)
+
+
 @pytest.mark.parametrize("name", FORMAT_1)
 def test_reading_does_not_write(copy_of, tmp_path, name):
     path = copy_of(name)

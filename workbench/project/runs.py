@@ -127,7 +127,7 @@ class RunHistory:
             detector, classes = load_detector(path), tuple(json.loads(row[0])["classes"])
         # In format 1, a detector that was adapted on recorded boxes said "person", whatever they were of.
         misnamed = len(classes) == len(detector.card.classes) == 1 and classes != detector.card.classes
-        return _renamed(detector, classes) if misnamed else detector
+        return renamed(detector, classes) if misnamed else detector
 
     def _piece(self, name: str) -> bytes:
         with self._database.transaction() as connection:
@@ -145,8 +145,9 @@ def _run(number: int, summary: dict[str, Any]) -> Run:
     return Run(number, **facts)
 
 
-def _renamed(detector: Detector, classes: tuple[str, ...]) -> Detector:
-    inner: dict[str, Any] = {name: _renamed(part, classes) for name, part in detector.inner.items()}
+def renamed(detector: Detector, classes: tuple[str, ...]) -> Detector:
+    """The same detector, with other names for its classes at every level."""
+    inner: dict[str, Any] = {name: renamed(part, classes) for name, part in detector.inner.items()}
     return replace(detector.with_card(classes=classes), **inner)
 
 

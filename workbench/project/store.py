@@ -26,7 +26,7 @@ from workbench.project.recordings import (
     open_timeline,
     with_frame_counts,
 )
-from workbench.project.runs import RunHistory
+from workbench.project.runs import RunHistory, renamed
 from workbench.project.settings import ProjectSettings, read_settings, write_settings
 from workbench.project.source import Source
 from workbench.video.base import Video
@@ -260,6 +260,8 @@ class Project:
         found = detector.card.classes
         if found == self.classes[: len(found)] or self.settings.classes_guessed:
             return detector
+        if found == ("object",) and self.classes[0].isdecimal():  # format 1's name for any unnamed class
+            return renamed(detector, self.classes[:1])
         with suppress(WorkbenchError):
             return detector.with_classes(self.classes)
         raise WorkbenchError(
