@@ -192,6 +192,16 @@ def test_a_time_lapse_is_tracked_at_its_own_rate_and_said_to_be_one():
     assert "time-lapse" in said[0] and "--fps" in said[0]
 
 
+def test_fast_traffic_is_tracked_and_is_no_time_lapse():
+    # Three sizes a second, and each in view too briefly for a track at the true rate.
+    cars = Boxes.join(
+        Boxes.of([(9 * step, 60 * car, 40, 30) for step in range(6)], 10 * car + np.arange(6))
+        for car in range(1, 9)
+    )
+    said = []
+    assert (len(ids(find_tracks(cars, 14, 0.5, notify=said.append))), said) == (8, [])
+
+
 def test_flickering_false_alarms_are_no_time_lapse():
     random, said = np.random.default_rng(0), []
     corners = random.uniform(0, 900, (60, 2))

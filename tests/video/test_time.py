@@ -149,3 +149,16 @@ def test_another_view_is_pointed_out_and_another_light_or_size_is_not(tmp_path):
     assert camera_difference(night, [day]) is camera_difference(small, [day]) is None
     assert "another camera" in camera_difference(other, [day, night])
     assert [note.split(": ")[0] for note in open_video(tmp_path).notes] == [str(other.path)]
+
+
+@pytest.mark.parametrize("light", ["lamps", "infrared"])
+def test_night_is_compared_only_with_night(tmp_path, light):
+    def clip(seed, at_night):
+        picture = cv2.resize(np.random.default_rng(seed).integers(0, 255, (30, 40, 3), np.uint8), (320, 240))
+        if at_night:
+            picture = picture // 4 if light == "lamps" else picture[..., [0, 0, 0]].copy()
+        return open_video(write_clip(tmp_path / f"{seed}.mp4", [picture] * 3))
+
+    day, night, other_night = clip(0, False), clip(1, True), clip(2, True)  # no edge is shared
+    assert camera_difference(night, [day]) is camera_difference(day, [night]) is None
+    assert "another camera" in camera_difference(other_night, [day, night])

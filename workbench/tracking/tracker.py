@@ -21,6 +21,7 @@ _AT_ONCE = 100_000  # boxes: on hours of footage, memory stays small and Cancel 
 _CONTEXT = 6  # longest gaps, either side of those boxes, that are linked along with them
 # The share of the confident boxes that tracks keep at the true rate, and one that casts doubt on the rate.
 _USUALLY_KEPT, _TOO_FEW_KEPT = 0.85, 0.6
+_FASTEST_TRAFFIC = 7  # times a walk, in the objects' own sizes; far cars on a motorway reach 6
 # Between pictures this many seconds apart motion is hard to follow, but a box that stays put is not.
 _SPARSE, _TOO_SPARSE, _SAME_PLACE = 1.2, 90.0, 0.8
 _SPARSE_SLACK = 0.6  # taken off a link's cost there, as even the true one is a poor match
@@ -66,7 +67,8 @@ def find_tracks(
 ) -> Boxes:
     """From a detector's candidates to the tracks worth keeping, mended and in frame order.
 
-    Footage that moves like a time-lapse is tracked at the rate that its motion shows, and `notify` is told.
+    Motion that is too fast to follow is tracked at the rate at which it would be a walk. If it is too fast
+    even for traffic, `notify` is told of a time-lapse.
     """
     times = frame_times(timing, boxes)
     confident = boxes.above(thresholds)
@@ -80,10 +82,11 @@ def find_tracks(
     kept, share = tracks_at(times, progress)
     if share >= _TOO_FEW_KEPT or not (rate := apparent_rate(confident, times)):
         return kept
+    is_time_lapse = times.fps > _FASTEST_TRAFFIC * rate
     # In a crowd the nearest box is often another object, so the apparent rate errs on the high side.
     while (retimed := tracks_at(times.at_rate(rate), progress.part(1, 1)))[1] < _USUALLY_KEPT and rate > 1:
         rate = max(rate / 2, 1.0)
-    if notify:
+    if notify and is_time_lapse:
         notify(
             f"Objects move too far between frames for {times.fps:.3g} frames a second, so this looks like "
             f"a time-lapse. It was tracked as {rate:.2g} a second; give the true rate with --fps"

@@ -1,6 +1,7 @@
 """Whether recordings show the same view."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import cv2
@@ -16,12 +17,26 @@ _SAMPLED_FRAMES = (1, 30, 100)
 _SAME_VIEW, _STEADY_VIEW = 0.25, 0.35  # correlations of edges
 _LEAST_CONTRAST = 0.5  # grey levels
 _MOST_COMPARED = 8
+_OTHER_LIGHT = 2.0  # a ratio of mean brightness
+_LEAST_COLOUR = 2.0  # the spread of the differences between channels, in grey levels; infrared has less
+
+
+@dataclass(frozen=True, eq=False)
+class _CameraView:
+    edges: np.ndarray
+    brightness: float
+    has_colour: bool
+
+    def is_lit_like(self, other: "_CameraView") -> bool:
+        dark, bright = sorted((self.brightness, other.brightness))
+        return self.has_colour == other.has_colour and bright < _OTHER_LIGHT * dark
 
 
 def camera_difference(video: Video, others: Sequence[Video]) -> str | None:
     """A sentence if the recording shows a view that none of the others does. It decodes a few frames.
 
-    Edges are compared, since they stay where they are as the light changes.
+    Edges are compared, since they stay where they are as the light changes. Lamps and infrared can show
+    quite other edges than daylight does, so only a view in like light can prove a difference.
     """
     if not others:
         return None
@@ -30,9 +45,9 @@ def camera_difference(video: Video, others: Sequence[Video]) -> str | None:
     own, could_tell = _view(video), False
     for other in compared if own is not None else ():
         if own is not None and (theirs := _view(other)) is not None:
-            if _likeness(own, theirs) >= _SAME_VIEW:
+            if _likeness(own.edges, theirs.edges) >= _SAME_VIEW:
                 return None
-            could_tell = True
+            could_tell |= own.is_lit_like(theirs)
     if could_tell:
         cause = f"it shows another view than {recordings[0].path.name}"
     elif all(video.size != other.size for other in recordings):
@@ -43,7 +58,7 @@ def camera_difference(video: Video, others: Sequence[Video]) -> str | None:
 
 
 @cached(WeakKeyDictionary(), key=lambda video: video)
-def _view(video: Video) -> np.ndarray | None:
+def _view(video: Video) -> _CameraView | None:
     """The edges that stay put early in the recording. None if it is blank, or if the camera moves."""
     numbers = set()
     for number in _SAMPLED_FRAMES:
@@ -52,15 +67,17 @@ def _view(video: Video) -> np.ndarray | None:
         except WorkbenchError:
             number = video.frame_count
         numbers.add(number)
-    greys = [
-        cv2.cvtColor(cv2.resize(frame.image, _THUMBNAIL, interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2GRAY)
+    images = [
+        cv2.resize(frame.image, _THUMBNAIL, interpolation=cv2.INTER_AREA)
         for frame in video.frames(sorted(numbers))
     ]
+    greys = [cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) for image in images]
     video.close()
     view, first, last = (_edges(grey) for grey in (np.median(greys, axis=0), greys[0], greys[-1]))
     if view is None or first is None or last is None or _likeness(first, last) < _STEADY_VIEW:
         return None
-    return view
+    colour = np.diff(np.array(images, np.float32)).reshape(-1, 2).std(axis=0).max()
+    return _CameraView(view, float(np.mean(greys)), bool(colour >= _LEAST_COLOUR))
 
 
 def _edges(grey: np.ndarray) -> np.ndarray | None:
