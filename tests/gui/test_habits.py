@@ -3,13 +3,14 @@
 import threading
 
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSettings, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QScrollArea
 
 from workbench.core.errors import WorkbenchError
 from workbench.gui import display, theme
 from workbench.gui.jobs import BackgroundJob
+from workbench.gui.keys import KeyMap
 
 
 def test_every_command_has_a_handler_and_no_key_serves_two(user):
@@ -85,3 +86,10 @@ def test_a_missing_library_or_display_is_a_sentence(monkeypatch):
     monkeypatch.setattr(display, "_loads", lambda library: "cursor" not in library)
     with pytest.raises(WorkbenchError, match=r"sudo apt install libxcb-cursor0$"):
         display.check_display()
+
+
+def test_a_key_that_the_user_chose_outranks_a_new_default(qapp, tmp_path):
+    settings = QSettings(str(tmp_path / "keys.ini"), QSettings.Format.IniFormat)
+    settings.setValue("keys/false_alarm", "3")
+    keys = KeyMap(settings, qapp)
+    assert [keys.key(name) for name in ("false_alarm", "class_3", "class_4")] == ["3", "", "4"]

@@ -67,9 +67,12 @@ class KeyMap(QObject):
         self._settings.setValue(f"keys/{name}", QKeySequence.listToString(keys))
 
     def _apply(self) -> None:
+        stored = {name: self._settings.value(f"keys/{name}") for name in self.commands}
+        own = {name: QKeySequence.listFromString(text) for name, text in stored.items() if text is not None}
+        # A later release may make one of the user's keys a default, and a key with two commands runs neither.
+        taken = [key for keys in own.values() for key in keys]
         for name, command in self.commands.items():
-            stored = self._settings.value(f"keys/{name}")
-            keys = map(QKeySequence, command.keys) if stored is None else QKeySequence.listFromString(stored)
+            keys = own.get(name, [key for key in map(QKeySequence, command.keys) if key not in taken])
             self[name].setShortcuts([key for key in keys if not key.isEmpty()])
             self[name].setToolTip(f"{command.title.rstrip('…')}   {self.key(name)}".strip())
         self.changed.emit()
