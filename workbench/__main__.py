@@ -1,3 +1,5 @@
+"""`python -m workbench`, which is the `workbench` command."""
+
 from workbench.cli import main
 
 if __name__ == "__main__":

@@ -95,12 +95,12 @@ def test_each_tracklet_has_a_limit_and_loose_boxes_do_not():
 
 
 def test_measuring_again_reads_only_new_frames():
+    def left(image, xywh):
+        return xywh[:, 0]
+
     given = evidence()
-    measure(given, "left", FOUND.on([1, 2]), lambda image, xywh: xywh[:, 0], SILENT)
+    measure(given, FOUND.on([1, 2]), left, SILENT)
     given.video.seen.clear()
     more = FOUND.on([2, 3])
-    assert (
-        measure(given, "left", more, lambda image, xywh: xywh[:, 0], SILENT).tolist()
-        == more.xywh[:, 0].tolist()
-    )
+    assert measure(given, more, left, SILENT).tolist() == more.xywh[:, 0].tolist()
     assert given.video.seen == {3}

@@ -119,7 +119,9 @@ def saved(workbench):
         )
         project.do(edits.complete, 70, walkers())
         adaptation = Adapter(project.open_video(), project.detector(None)).adapt_project(project)
-        project.change_settings(run=project.runs.add(adaptation, project.clicks).id, thresholds={"person": 0.25})
+        project.change_settings(
+            run=project.runs.add(adaptation, project.clicks).id, thresholds={"person": 0.25}
+        )
         project.save_as("yard.workbench")
     return Path("yard.workbench")
 

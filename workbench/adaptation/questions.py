@@ -93,7 +93,7 @@ def _strength(scores: np.ndarray, threshold: np.ndarray) -> np.ndarray:
 
 
 def _chance_of_being_real(judgement: Judgement, strength: np.ndarray, usual: np.ndarray) -> np.ndarray:
-    """Objects are found firmly, last, go somewhere, and are as tall as others that stand where they do."""
+    """Objects score high, last, go somewhere, and are as tall as others that stand where they do."""
     odds, seconds = judgement.log_odds(strength), judgement.seconds
     sized = np.column_stack([usual[:, :2], np.maximum(usual[:, 2:], 1)])
     for _, rows in group_rows(judgement.tracklets.class_id):

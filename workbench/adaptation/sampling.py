@@ -4,7 +4,8 @@ Randomness here is a hash of the box and the seed. One more label therefore leav
 were, and `measure` has them already.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
+from typing import Protocol
 
 import numpy as np
 from cachetools import LRUCache
@@ -17,8 +18,14 @@ from workbench.detectors.run import map_frames
 _MOST_CACHED = 40_000  # boxes, so that a long session of verdicts cannot fill the memory
 
 
-class _Measurements(LRUCache[Hashable, np.ndarray]):
-    """By what was measured, the base, the frame and the box."""
+class Measurer(Hashable, Protocol):
+    """Makes a row of each box in a picture. Equal measurers, such as frozen dataclasses, share results."""
+
+    def __call__(self, image: np.ndarray, xywh: np.ndarray, /) -> np.ndarray: ...
+
+
+class _Measurements(LRUCache[tuple[Measurer, tuple[float, ...]], np.ndarray]):
+    """By the measurer, and the frame with the box."""
 
     def __init__(self) -> None:
         super().__init__(_MOST_CACHED)
@@ -68,17 +75,11 @@ def jittered(boxes: Boxes, copies: int, shift: float, seed: int) -> Boxes:
     return repeated.with_columns(xywh=np.hstack([corners, sizes]))
 
 
-def measure(
-    evidence: Evidence,
-    name: str,
-    boxes: Boxes,
-    of_boxes: Callable[[np.ndarray, np.ndarray], np.ndarray],
-    progress: Progress,
-) -> np.ndarray:
-    """`of_boxes(image, xywh)` for one box or more, reading only the frames that are new under that name."""
+def measure(evidence: Evidence, boxes: Boxes, of_boxes: Measurer, progress: Progress) -> np.ndarray:
+    """`of_boxes(image, xywh)` for one box or more, reading only the frames that are new to it."""
     cache = evidence.frame_cache.of(_Measurements)
     places = zip(boxes.frame.tolist(), *boxes.xywh.T.tolist(), strict=True)
-    keys = [(name, evidence.base, place) for place in places]
+    keys = [(of_boxes, place) for place in places]
     known = {key: cache[key] for key in keys if key in cache}
     new = np.array(list({key: row for row, key in enumerate(keys) if key not in known}.values()), int)
     rows = dict(group_rows(boxes.frame[new]))

@@ -1,4 +1,4 @@
-"""The whole footage at a glance: the tracklets worth a look, their verdicts, and where things happen."""
+"""A summary of the whole footage: the tracklets worth reviewing, their verdicts, and where things happen."""
 
 from __future__ import annotations
 

@@ -78,14 +78,22 @@ def cascade_of(evidence: Evidence) -> CascadeDetector:
     return evidence.base
 
 
+@dataclass(frozen=True)
+class _Cells:
+    """Each box's cell in every tree of the verifier."""
+
+    cascade: CascadeDetector
+
+    def __call__(self, image: np.ndarray, xywh: np.ndarray) -> np.ndarray:
+        return self.cascade.cells(self.cascade.pyramid(image), xywh)
+
+
 def patches(evidence: Evidence, boxes: Boxes, is_object: bool, size: int, progress: Progress) -> Bags:
     """For each box, a bag of itself and jittered copies. This reaches objects that the scan passes by."""
     base = cascade_of(evidence)
     trees = len(base.verifier.trees)
     copies = jittered(boxes, size, _JITTER, evidence.seed)
-    cells = measure(
-        evidence, "cascade/cells", copies, lambda image, xywh: base.cells(base.pyramid(image), xywh), progress
-    )
+    cells = measure(evidence, copies, _Cells(base), progress)
     return Bags.of(list(cells.reshape(len(boxes), size, trees)), is_object, trees)
 
 

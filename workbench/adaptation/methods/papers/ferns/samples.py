@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -38,6 +37,16 @@ class FernSamples:
     refused_scores: np.ndarray  # the base's scores for the last crops, which the user said are false alarms
 
 
+@dataclass(frozen=True)
+class _Crops:
+    """Each box's crop, at one aspect."""
+
+    aspect: float
+
+    def __call__(self, image: np.ndarray, xywh: np.ndarray) -> np.ndarray:
+        return crop(image, xywh, aspect=self.aspect)
+
+
 def gather(evidence: Evidence, collector: CollectorName, bag_size: int, progress: Progress) -> FernSamples:
     """Crops of a collector's examples and of the user's labels, which overrule them."""
     positives, negatives, refused = _choose(evidence, collector, bag_size, progress.part(0.0, 0.3))
@@ -48,8 +57,7 @@ def gather(evidence: Evidence, collector: CollectorName, bag_size: int, progress
     shapes = np.maximum(positives.xywh[:, 2:], 1)
     # Rounded, so that one more label does not change every crop.
     aspect = float(np.exp(round(float(np.median(np.log(shapes[:, 0] / shapes[:, 1]))), 1)))
-    cut = partial(crop, aspect=aspect)
-    crops = measure(evidence, f"ferns/{aspect}", Boxes.join([boxes, examples]), cut, progress.part(0.3, 1.0))
+    crops = measure(evidence, Boxes.join([boxes, examples]), _Crops(aspect), progress.part(0.3, 1.0))
     crops, example_crops = np.split(crops, [len(boxes)])
 
     classes, poses = np.repeat([0, NEGATIVE], [len(positives), len(negatives)]), []
