@@ -47,18 +47,32 @@ def run(options: Namespace) -> None:
 
 
 def _visit(work, clip: Path) -> Rows:
-    peak, process = 0, psutil.Process()
+    peak = own_peak = 0
 
     def watch() -> None:
-        nonlocal peak
+        nonlocal peak, own_peak
         while True:
-            peak = max(peak, process.memory_info().rss)
+            own = _memory(os.getpid())
+            workers = sum(_memory(child.pid) for child in multiprocessing.active_children())
+            peak, own_peak = max(peak, own + workers), max(own_peak, own)
             time.sleep(0.02)
 
     threading.Thread(target=watch, daemon=True).start()
     with probing() as probe:
         rows = work(probe, clip)
-    return [*rows, ("Peak memory", f"{peak / 1e6:,.0f} MB")]
+    return [
+        *rows,
+        ("Peak memory, with the worker process", f"{peak / 1e6:,.0f} MB"),
+        ("Peak memory, the window alone", f"{own_peak / 1e6:,.0f} MB"),
+    ]
+
+
+def _memory(pid: int) -> int:
+    """Resident bytes. The libraries that two processes share count in both."""
+    try:
+        return psutil.Process(pid).memory_info().rss
+    except psutil.NoSuchProcess:
+        return 0
 
 
 def _since(began: float) -> str:
