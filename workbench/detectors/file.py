@@ -22,11 +22,13 @@ from workbench.detectors.migrations import migrated
 FORMAT_VERSION = 2
 MAX_BYTES = 2 << 30
 BUNDLED = "resources/person.detector"
+GENERAL = "resources/general.detector"
 _METADATA_KEY = "detector-workbench"
 
 # By name, so that loading a cascade does not import onnxruntime. A file can only pick from this table.
 KINDS = {
     "cascade": "workbench.detectors.cascade.detector:CascadeDetector",
+    "net": "workbench.detectors.net.detector:NetDetector",
     "scene": "workbench.detectors.scene.detector:SceneDetector",
     "onnx": "workbench.detectors.onnx.detector:OnnxDetector",
     "recorded": "workbench.detectors.recorded:RecordedDetector",
@@ -89,6 +91,12 @@ def load_detector(path: str | PathLike[str] | None = None) -> Detector:
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
         raise WorkbenchError(f"{path}: is damaged: {cause}") from error
+
+
+@cache
+def load_general() -> Detector:
+    """The bundled network, for people and vehicles on any camera."""
+    return load_detector(bundled(GENERAL))
 
 
 @cache

@@ -14,7 +14,7 @@ from workbench.detectors.replay import Replay
 from workbench.detectors.run import detect_frames
 from workbench.detectors.scene.key_frames import KeyFrame, KeyFrameParameters
 from workbench.detectors.scene.scorer import FrameScorer
-from workbench.detectors.scene.temporal_filter import TemporalFilter
+from workbench.detectors.temporal_filter import TemporalFilter
 
 KEY_EVERY = 50
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from workbench.detectors.scene.temporal_filter import SmoothingParameters, TemporalFilter
+from workbench.detectors.temporal_filter import SmoothingParameters, TemporalFilter
 
 NO_BOXES, NO_LOGITS = np.empty((0, 4), np.float32), np.empty(0)
 

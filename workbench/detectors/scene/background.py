@@ -12,9 +12,9 @@ import numpy as np
 from numba import njit
 
 from workbench.core.progress import checkpoint
+from workbench.detectors.bounds import Positive, Share, Weight
 from workbench.detectors.cascade.pyramid import Octaves
 from workbench.detectors.checks import checked
-from workbench.detectors.scene.bounds import Positive, Share, Weight
 from workbench.video.change import changed, fit_light
 
 _LANDMARKS = 600

@@ -19,7 +19,7 @@ from workbench.detectors.scene.key_frames import KeyFrame, KeyFrameParameters
 from workbench.detectors.scene.parameters import SceneParameters
 from workbench.detectors.scene.scale import ScoreScale
 from workbench.detectors.scene.scorer import FrameDetections, FrameScorer, ScoredBoxes
-from workbench.detectors.scene.temporal_filter import SmoothingParameters, TemporalFilter
+from workbench.detectors.temporal_filter import SmoothingParameters, TemporalFilter
 
 # The first stage's result: the base's own boxes where the frame does not show the scene.
 FrameResult = FrameDetections | Boxes

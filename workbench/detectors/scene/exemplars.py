@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from workbench.detectors.bounds import Positive, Share, Weight
 from workbench.detectors.cascade.channels import CHANNELS, describe
 from workbench.detectors.cascade.pyramid import Pyramid
 from workbench.detectors.cascade.window import Window
 from workbench.detectors.checks import checked
-from workbench.detectors.scene.bounds import Positive, Share, Weight
 
 _COARSE = Window(rows=8, columns=4, object_rows=8, aspect=0.5)
 DESCRIPTOR_SIZE = CHANNELS * _COARSE.rows * _COARSE.columns

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.core.progress import checkpoint
-from workbench.detectors.scene.bounds import Weight
+from workbench.detectors.bounds import Weight
 
 _LEAST_SPREAD = 0.09  # people differ about this much, in log height
 _TRUSTED_OBJECTS = 3.0

@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 from pydantic import Field
 
+from workbench.detectors.bounds import Weight
 from workbench.detectors.scene.background import ForegroundMask
-from workbench.detectors.scene.bounds import Weight
 from workbench.video.change import changed_rows
 
 

@@ -12,7 +12,7 @@ from workbench.detectors.scene.exemplars import ExemplarParameters
 from workbench.detectors.scene.ground_plane import GroundParameters
 from workbench.detectors.scene.key_frames import KeyFrameParameters
 from workbench.detectors.scene.scorer import ScoringParameters
-from workbench.detectors.scene.temporal_filter import SmoothingParameters
+from workbench.detectors.temporal_filter import SmoothingParameters
 
 
 class SceneParameters(BaseModel):

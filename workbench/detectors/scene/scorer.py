@@ -14,6 +14,7 @@ from workbench.core.boxes import with_aspect
 from workbench.core.overlap import iou
 from workbench.core.suppress import suppress
 from workbench.detectors.base import Parts
+from workbench.detectors.bounds import Logit, Share, Weight
 from workbench.detectors.cascade.channels import CUES, plane_count
 from workbench.detectors.cascade.detector import CascadeDetector, second_pass_windows
 from workbench.detectors.cascade.merge import merge, sigmoid
@@ -24,7 +25,6 @@ from workbench.detectors.cascade.trees import Trees
 from workbench.detectors.cascade.window import Window
 from workbench.detectors.checks import checked
 from workbench.detectors.scene.background import Background, ForegroundMask, ForegroundParameters
-from workbench.detectors.scene.bounds import Logit, Share, Weight
 from workbench.detectors.scene.exemplars import DESCRIPTOR_SIZE, describe_boxes
 from workbench.detectors.scene.features import FrameFeatures, changed_levels
 from workbench.detectors.scene.ground_plane import GroundParameters, GroundPlane

@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 from pydantic import Field
 
-from workbench.detectors.scene.bounds import Logit, Positive, Share, Weight
+from workbench.detectors.bounds import Logit, Positive, Share, Weight
 
 _FrameCount = Annotated[float, Field(ge=0, le=1000)]
 _STEPS_PER_OCTAVE = 4  # to which a frame's duration is rounded

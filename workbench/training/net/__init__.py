@@ -1,0 +1,1 @@
+"""Training the small network by gradient descent."""
