@@ -23,6 +23,7 @@ from workbench.adaptation.methods.table import DEFAULT_METHOD
 from workbench.core.files import replacing
 from workbench.core.pairs import touches
 from workbench.detectors.base import Detector
+from workbench.detectors.net.key_frame import SparseFrame
 from workbench.detectors.run import detect_frames
 from workbench.detectors.scene.key_frames import KeyFrame
 from workbench.video.base import Video
@@ -121,7 +122,7 @@ def _scaling(folder: Path, options: Namespace) -> None:
 def _idle(folder: Path, options: Namespace) -> None:
     rows = []
     for scene in scenes(options):
-        detector = scene.adapter(scene.cascade()).adapt(guarded=False).detector
+        detector = scene.adapter(scene.cascade()).adapt(method=options.method, guarded=False).detector
         video = open_video(_joined(scene, f"{scene.name}-idle.mp4", [range(BUSY, BUSY + IDLE)] * 5))
         idle = video.numbers
         rounds = [
@@ -142,7 +143,9 @@ def _lost(detector: Detector, video: Video) -> str:
     """Of the boxes that it finds as people return, when made to look at every frame."""
     frames = range(BUSY + IDLE - 20, 2 * BUSY + IDLE)
     rested = detect_frames(detector, video, frames, all_candidates=False)
-    with patch.object(KeyFrame, "still_shown_by", return_value=False):
+    with patch.object(
+        SparseFrame if detector.kind == "net" else KeyFrame, "still_shown_by", return_value=False
+    ):
         awake = detect_frames(detector, video, frames, all_candidates=False)
     awake = awake[awake.frame > BUSY + IDLE]
     return f"{np.count_nonzero(~touches(awake, rested, 0.5))} of {len(awake)}"

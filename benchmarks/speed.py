@@ -59,9 +59,9 @@ def _hog_ms(scene: Scene) -> float:
     return 1000 * float(subprocess.check_output(command))
 
 
-def _frame_ms(scene: Scene, detector: Detector, threads: int = 1) -> float:
-    """From the start of the video, decoding included."""
-    numbers = scene.video.numbers[:TIMED_FRAMES]
+def frame_ms(scene: Scene, detector: Detector, threads: int = 1, numbers: range = range(0)) -> float:
+    """By default from the start of the video. Decoding is included."""
+    numbers = numbers or scene.video.numbers[:TIMED_FRAMES]
     return 1000 * seconds(lambda: detect_frames(detector, scene.video, numbers, threads), 1) / len(numbers)
 
 
@@ -77,10 +77,10 @@ def _peers(options: Namespace) -> None:
     names, rows = [], []
     for scene in scenes(options):
         generic = scene.cascade()
-        adapted = scene.adapter(generic).adapt(scene.full_frames(), guarded=False).detector
+        adapted = scene.adapter(generic).adapt(scene.full_frames(), method="scene", guarded=False).detector
         detectors = OnnxDetector.open(options.yolox, "yolox"), adapted, generic
         # In turn, and the best of each: a shared machine's speed drifts from one minute to the next.
-        rounds = [[*(_frame_ms(scene, each) for each in detectors), _hog_ms(scene)] for _ in range(ROUNDS)]
+        rounds = [[*(frame_ms(scene, each) for each in detectors), _hog_ms(scene)] for _ in range(ROUNDS)]
         yolox, own, one, hog = map(min, zip(*rounds, strict=True))
         names.append(scene.name)
         rows.append([hog, yolox, one, own, hog / one, yolox / one, yolox / own])
@@ -105,7 +105,7 @@ def _threads(options: Namespace) -> None:
             return seconds(lambda: list(work), 1)
 
         ratios = [
-            (_frame_ms(scene, detector) / _frame_ms(scene, detector, 2), kernel_alone(1) / kernel_alone(2))
+            (frame_ms(scene, detector) / frame_ms(scene, detector, 2), kernel_alone(1) / kernel_alone(2))
             for _ in range(ROUNDS)
         ]
         rows.append([scene.name, *(f"{median(column):.2f}" for column in zip(*ratios, strict=True))])

@@ -16,3 +16,12 @@ def user_folders(tmp_path_factory, monkeypatch):
     for name in ("XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"):
         monkeypatch.setenv(name, str(home / name.lower()))
     return home
+
+
+@pytest.fixture(autouse=True, scope="session")
+def brief_training():
+    """The default method takes few steps unless a test asks for more."""
+    from workbench.adaptation.methods.net.method import NetSettings
+
+    NetSettings.model_fields["steps"].default = 24
+    NetSettings.model_rebuild(force=True)

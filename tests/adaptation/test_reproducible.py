@@ -18,7 +18,8 @@ from workbench.detectors.run import detect_frames
 from workbench.project.adapt import Adapter
 from workbench.tracking.tracker import track
 
-QUICK = {name: {"ferns": 10} for name in METHODS if "ferns" in name}  # settings that make a method quick
+# Settings that make a method quick.
+QUICK = {name: {"ferns": 10} for name in METHODS if "ferns" in name} | {"net": {"steps": 8}}
 
 
 @cache

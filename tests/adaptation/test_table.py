@@ -4,6 +4,7 @@ import workbench
 from workbench.adaptation.methods.table import DEFAULT_METHOD, METHODS, method_for, methods_for
 from workbench.core.errors import WorkbenchError
 from workbench.detectors.recorded import RecordedDetector
+from workbench.project.source import Source
 
 
 def test_every_method_fits_the_cascade_and_the_default_fits_anything():
@@ -25,3 +26,10 @@ def test_an_unknown_name_gets_the_list():
 @pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
 def test_every_setting_can_be_shown_in_a_form(method):
     assert all(field.description for field in method.settings.model_fields.values())
+
+
+def test_recorded_boxes_keep_a_default_whose_detector_takes_more_of_them():
+    untaught, classes = Source(classes=("fly",)).open_to_teach()
+    assert method_for(None, RecordedDetector()).name == "scene"
+    assert method_for(None, RecordedDetector(), ("person", "fly")).name == "net"
+    assert method_for(None, untaught, classes).name == method_for(None, Source().open()).name == "net"

@@ -157,7 +157,7 @@ def test_a_project_is_adapted_and_exported_without_being_changed(workbench, save
         ("detect yard.mp4 -o out.txt --frames 9-900", "has no frame 900"),
         ("detect yard.mp4 -o out.txt --min-height nan", "--min-height"),
         ("detect yard.mp4 -o out.txt --threads 0", "--threads"),
-        ("detect yard.mp4 -o out.txt --class car", "finds only the class person"),
+        ("detect yard.mp4 -o out.txt --class dog", "has no class 'dog'"),
         ("detect yard.mp4 -o out.txt --layout yolox", "is not one"),
         ("detect yard.mp4 -o out.txt --detector truth.txt", "truth.txt: is not a .detector"),
         ("detect yard.mp4", "--output"),

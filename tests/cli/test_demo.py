@@ -2,6 +2,7 @@ import re
 from pathlib import Path
 
 from tests.support.scenes import candidates, truth
+from workbench.adaptation.methods.table import METHODS
 from workbench.detectors.recorded import RecordedDetector
 from workbench.formats.table import write_labels
 from workbench.jobs import demo
@@ -18,7 +19,7 @@ def test_with_no_display_the_demo_corrects_adapts_and_exports(workbench, monkeyp
     monkeypatch.setattr(demo, "CLIP", Path("yard.mp4").absolute())
     monkeypatch.setattr(demo, "CHECKS", Path("checks.txt").absolute())
     monkeypatch.setattr("workbench.detectors.file.load_detector", lambda: RecordedDetector.of(candidates()))
-    monkeypatch.setattr("workbench.project.adapt.DEFAULT_METHOD", "ferns")
+    monkeypatch.setattr("workbench.adaptation.methods.table.default_method", lambda *_: METHODS["ferns"])
     monkeypatch.setattr("workbench.gui.display.has_display", lambda: False)
     outcome = workbench("demo -o out")
     before, after = map(float, re.findall(r"AP \w+: +([\d.]+)", outcome.out))

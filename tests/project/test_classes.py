@@ -93,7 +93,7 @@ def test_a_class_that_the_base_does_not_know_can_be_looked_for(project):
     project.change_settings(source=Source(classes=("forklift",)))
     assert project.classes == project.new_classes == ("forklift",)
     assert not len(project.detector(None).detect(np.zeros((99, 99, 3), np.uint8), all_candidates=True))
-    with pytest.raises(WorkbenchError, match="finds only the class person, not forklift"):
+    with pytest.raises(WorkbenchError, match="has no class 'forklift'; its classes are person, car"):
         project.settings.source.open()
 
 

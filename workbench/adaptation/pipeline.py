@@ -79,13 +79,13 @@ class Pipeline:
         if not (update and self._state and self._state.key == key):
             self._state = _TrainingState(key)
         self.cache.video.index(progress.part(0.0, 0.01, "Counting frames"))
-        run = _Run(self.cache, self._state, request, preview, newer, progress.part(0.01, 0.03))
+        run = _Steps(self.cache, self._state, request, preview, newer, progress.part(0.01, 0.03))
         result = run.adapt(self.cache.detect_ahead(request.method, run.frames, progress.part(0.03, 1.0)))
         progress.report(1.0)
         return result
 
 
-class _Run:
+class _Steps:
     """The steps of one request."""
 
     def __init__(

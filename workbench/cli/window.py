@@ -1,12 +1,15 @@
 """The commands that open the app."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Exit, Option
 
 from workbench.cli.options import Fps
 from workbench.cli.terminal import say, show, working
+
+if TYPE_CHECKING:
+    from workbench.evaluation.curve import OperatingPoint
 
 
 def open_window(
@@ -48,6 +51,10 @@ def demo(
     _headless_demo(output)
 
 
+def _described(point: "OperatingPoint") -> str:
+    return f"{point.recall:.0%} of people found, {point.false_alarms_per_frame:.2f} false alarms a frame"
+
+
 def _headless_demo(folder: Path) -> None:
     from workbench.core.files import bundled
     from workbench.core.threads import core_count
@@ -74,6 +81,8 @@ def _headless_demo(folder: Path) -> None:
             f"rejected, {len(corrections.objects)} misses drawn",
             "Held-out AP before": f"{compared.before.ap:.3f}",
             "Held-out AP after": f"{compared.after.ap:.3f}",
+            "At the threshold, before": _described(compared.before.at(load_detector().card.threshold)),
+            "At the threshold, after": _described(compared.after.at(adaptation.detector.card.threshold)),
             "Evidence": f"{compared.after.support.describe()} The labels are model-labelled.",
             "Detector": str(detector),
             "Plot": str(plot),

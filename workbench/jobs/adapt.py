@@ -11,7 +11,7 @@ from threading import Thread
 import cv2
 
 from workbench.adaptation.evidence import Detect
-from workbench.adaptation.methods.table import DEFAULT_METHOD
+from workbench.adaptation.methods.table import default_method
 from workbench.adaptation.pipeline import Pipeline
 from workbench.adaptation.request import AdaptRequest
 from workbench.adaptation.result import Adaptation, Preview
@@ -57,7 +57,7 @@ def adapt_files(
     marks, chosen = (project.marks, project.settings) if project else (NO_MARKS, ProjectSettings())
     known = read_labels(video, labels, rejects, truth, marks.labels, notify, classes, strict)
     stored = detect_through(DetectionStore(project, base, video, keep=False)) if project else None
-    method = method or chosen.method or DEFAULT_METHOD
+    method = method or chosen.method or default_method(base, classes).name
     settings = chosen.method_settings.get(method)
     adapter = Adapter(video, base, stored, frames, teacher or chosen.teacher, threads, classes)
     return adapter.adapt(known, marks.spread, method, settings, seed, guarded, marks.pending_checks, progress)

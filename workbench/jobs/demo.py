@@ -20,8 +20,6 @@ if TYPE_CHECKING:
 CLIP = "sample_data/campus.mp4"
 CHECKS = "sample_data/campus-checks.txt"
 CORRECTED_SHARE = 0.4
-# Set as by someone who must miss nobody. At its usual threshold the detector has few false alarms here.
-THRESHOLD = 0.02
 
 
 def open_demo() -> Project:
@@ -31,7 +29,6 @@ def open_demo() -> Project:
         project.do(
             edits.import_labels, read_truth(bundled(CHECKS)), "the sample's check frames", as_checks=True
         )
-        project.change_settings(thresholds={"person": THRESHOLD})
     return project
 
 
@@ -50,7 +47,7 @@ def work_through(
     count = round(CORRECTED_SHARE * len(frames))
     corrected = truth.on(frames[:count])
     matching = match(detect_frames(base, video, frames[:count], threads), corrected)
-    rejects, misses = matching.false_alarms(THRESHOLD), matching.misses(THRESHOLD)
+    rejects, misses = matching.false_alarms(base.card.threshold), matching.misses(base.card.threshold)
     labels = replace(truth, rejects=rejects, checks=frozenset(frames[count:]))
     adaptation = Adapter(video, base, threads=threads).adapt(labels, progress=progress)
     return replace(corrected, objects=misses, rejects=rejects), adaptation

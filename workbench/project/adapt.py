@@ -11,7 +11,7 @@ from workbench.adaptation.cache import AdaptationCache
 from workbench.adaptation.evidence import Detect
 from workbench.adaptation.frames import runs_of
 from workbench.adaptation.method import Settings
-from workbench.adaptation.methods.table import DEFAULT_METHOD, method_for
+from workbench.adaptation.methods.table import method_for
 from workbench.adaptation.pipeline import Pipeline
 from workbench.adaptation.request import AdaptRequest
 from workbench.adaptation.result import Adaptation, Preview
@@ -70,7 +70,7 @@ class Adapter:
         The same labels and seed give the same detector. With `update` it goes on from the last call, which
         is quicker, but the result then depends on that call too. `preview` gets interim detectors.
         """
-        chosen = method_for(method or DEFAULT_METHOD, self.base, self.classes)
+        chosen = method_for(method, self.base, self.classes)
         request = AdaptRequest(
             chosen, chosen.checked_settings(settings), labels, spread, seed, guarded, withheld
         )
@@ -91,7 +91,7 @@ def request_of(
     project: Project, base: Detector, classes: Sequence[str], guarded: bool = True
 ) -> AdaptRequest:
     """A project's labels, method and settings as they are now."""
-    marks, method = project.marks, method_for(project.settings.method or DEFAULT_METHOD, base, classes)
+    marks, method = project.marks, method_for(project.settings.method, base, classes)
     settings = method.checked_settings(project.settings.method_settings.get(method.name))
     return AdaptRequest(method, settings, marks.labels, marks.spread, 0, guarded, marks.pending_checks)
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from workbench.core.boxes import Boxes
 from workbench.core.errors import WorkbenchError
 from workbench.detectors.base import Detector
-from workbench.detectors.file import load_detector
+from workbench.detectors.file import load_detector, load_general
 from workbench.detectors.recorded import RecordedDetector, feed, needs_detections
 from workbench.formats.annotations import Notify
 from workbench.project.marks import extended
@@ -62,6 +62,8 @@ class Source(BaseModel):
             from workbench.formats.table import classes_in
 
             known = classes_in(self.detections, expected="person") or ("person",)
+        elif not self.detector:
+            return load_general().known_classes, load_detector().card.classes
         else:
             detector = load_detector(self.detector)
             return detector.known_classes, detector.card.classes
@@ -114,6 +116,8 @@ class Source(BaseModel):
             # Any class will do until they are picked, and a model need not know "person".
             return OnnxDetector.open(self.detector, self.layout, [0] if self.classes else None)
         detector = load_detector(self.detector)
+        if not (self.detector or all(map(detector.knows_class, self.classes))):
+            return load_general()
         if needs_detections(detector) and not self.detections:
             raise WorkbenchError(
                 f"{self.detector}: was adapted on another tool's boxes; give this footage's with --detections"

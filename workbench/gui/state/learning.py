@@ -10,7 +10,7 @@ from threading import Thread
 from PySide6.QtCore import QObject, Signal
 
 from workbench.adaptation.method import Method
-from workbench.adaptation.methods.table import DEFAULT_METHOD, METHODS
+from workbench.adaptation.methods.table import DEFAULT_METHOD, METHODS, default_method
 from workbench.adaptation.result import Adaptation
 from workbench.core.progress import Progress
 from workbench.evaluation.comparison import base_curve
@@ -107,7 +107,9 @@ class Learning(QObject):
     @property
     def method(self) -> Method:
         """The project's method."""
-        return METHODS.get(self._project.settings.method or DEFAULT_METHOD, METHODS[DEFAULT_METHOD])
+        base = self._detections.before
+        usual = default_method(base.detector, self._project.classes) if base else METHODS[DEFAULT_METHOD]
+        return METHODS.get(self._project.settings.method or usual.name, usual)
 
     def problem_with(self, method: Method) -> str | None:
         """Why that method cannot adapt this detector to these classes, if it cannot."""

@@ -1,0 +1,1 @@
+"""The `net` method: the bundled network, trained further on one camera."""
