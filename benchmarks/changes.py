@@ -1,4 +1,4 @@
-"""An adapted detector beside its base once the light or the view has changed."""
+"""A `scene` detector beside its base once the light or the view has changed."""
 
 from argparse import Namespace
 from collections.abc import Callable
@@ -51,7 +51,7 @@ def run(options: Namespace) -> None:
     chosen, rows = scenes(options), {name: [name] for name in CHANGES}
     for scene in chosen:
         base, numbers = scene.cascade(), scene.test[:FRAMES]
-        adapted = scene.adapter(base).adapt(scene.full_frames(), guarded=False).detector
+        adapted = scene.adapter(base).adapt(scene.full_frames(), method="scene", guarded=False).detector
         frames = list(scene.video.frames(numbers))
         for name, (change, moved) in CHANGES.items():
             streams, found = [one.start(all_candidates=True) for one in (base, adapted)], [[], []]

@@ -11,6 +11,7 @@ import tempfile
 import time
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -37,6 +38,7 @@ SCENES = {
     "nothing": [*HARD_SIX[:5], *FIVE],
     "teacher": HARD_SIX[:5],
     "unadapted": [*HARD_SIX[:5], *FIVE],
+    "live": ["street", "concourse", "campus-clouds"],
     "speed": [*FIVE, *HARD_SIX[:3]],
 }
 
@@ -52,6 +54,8 @@ def run(options: Namespace) -> None:
         chosen = [Scene.of(options, name) for name in options.scenes or SCENES.get(part, [])]
         if part == "speed":
             _speed(chosen, options)
+        elif part == "live":
+            _live(chosen, options)
         elif part == "training":
             _training()
         else:
@@ -143,14 +147,26 @@ def _speed(chosen: list[Scene], options: Namespace) -> None:
         if not (path := _file("frames", scene, options.seeds[0], options)).exists():
             _adapted("frames", scene, options.seeds[0], options)
         detectors = _yolo(scene, options), load_detector(path)
-        rounds = [
-            [frame_ms(scene, each, numbers=scene.test[:60]) for each in detectors] for _ in range(ROUNDS)
-        ]
+        rounds = [[frame_ms(scene, each) for each in detectors] for _ in range(ROUNDS)]
         peer, own = map(min, zip(*rounds, strict=True))
         rows[scene.name] = [peer, own, peer / own]
     rows["Geometric mean"] = [geometric_mean(column) for column in zip(*rows.values(), strict=True)]
     heading = ["Scene", "YOLO26n, ms", "net, ms", "Ratio"]
     print_table([heading, *([name, *(f"{value:.1f}" for value in row)] for name, row in rows.items())])
+
+
+def _live(chosen: list[Scene], options: Namespace) -> None:
+    """What someone who watches it learn waits for, with no labels, and then after one drawn box."""
+    rows = []
+    for scene in chosen:
+        adapter, moments = Adapter(scene.video, scene.cascade(), None, scene.adapt, None, options.threads), []
+        started = time.perf_counter()
+        adapter.adapt(preview=lambda _, moments=moments: moments.append(time.perf_counter()))
+        ended, drawn = time.perf_counter(), Labels(scene.review(Boxes.of(), "drawn").objects[:1])
+        update = seconds(partial(adapter.adapt, drawn, update=True), 1)
+        waits = moments[0] - started, np.diff(moments).max(), ended - started, update
+        rows.append([scene.name, *(f"{each:.1f}" for each in waits)])
+    print_table([["Seconds", "First preview", "Longest gap", "Whole", "Update"], *rows])
 
 
 def _training() -> None:

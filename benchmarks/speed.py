@@ -59,9 +59,9 @@ def _hog_ms(scene: Scene) -> float:
     return 1000 * float(subprocess.check_output(command))
 
 
-def frame_ms(scene: Scene, detector: Detector, threads: int = 1, numbers: range = range(0)) -> float:
-    """By default from the start of the video. Decoding is included."""
-    numbers = numbers or scene.video.numbers[:TIMED_FRAMES]
+def frame_ms(scene: Scene, detector: Detector, threads: int = 1) -> float:
+    """From the start of the video, decoding included."""
+    numbers = scene.video.numbers[:TIMED_FRAMES]
     return 1000 * seconds(lambda: detect_frames(detector, scene.video, numbers, threads), 1) / len(numbers)
 
 

@@ -124,7 +124,9 @@ def test_foreign_newer_and_cut_files_are_refused(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("original", DETECTORS, ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "original", [*DETECTORS, STORED / "net" / "2-net.detector"], ids=lambda path: path.name
+)
 def test_a_changed_detector_is_refused_or_runs(original, tmp_path):
     """With NUMBA_BOUNDSCHECK=1 and a fresh NUMBA_CACHE_DIR, this also catches reads out of bounds."""
     path, refused, runs = tmp_path / "changed.detector", 0, int(os.environ.get("WORKBENCH_FUZZ", "50"))

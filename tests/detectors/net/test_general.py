@@ -1,14 +1,17 @@
 """The bundled network."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
-from tests.support.campus import check_frames
+from tests.support.campus import Pictures, check_frames, pictures
 from workbench.core.boxes import Boxes
 from workbench.core.errors import WorkbenchError
 from workbench.core.files import bundled
 from workbench.core.overlap import iou
 from workbench.detectors.file import GENERAL, load_detector, load_general, to_bytes
+from workbench.detectors.run import detect_frames
 from workbench.project.jobs import score
 from workbench.project.source import Source
 
@@ -44,3 +47,12 @@ def test_its_file_is_small_and_is_written_back_unchanged(tmp_path):
 @pytest.mark.parametrize("shape", [(1, 1), (3, 500), (9000, 2), (33, 65)])
 def test_any_picture_size_will_do(shape):
     assert len(load_general().detect(np.zeros((*shape, 3), np.uint8))) == 0
+
+
+def test_a_stored_camera_detector_finds_what_it_found():
+    """8-bit rounding differs a little among processors, so the boxes need not be exact."""
+    stored = Path(__file__).parents[2] / "stored" / "net" / "2-net.detector"
+    detector, expected = load_detector(stored), np.loadtxt(stored.with_suffix(".boxes"), delimiter=",")
+    found = detect_frames(detector, Pictures(pictures(range(200, 204))), [4]).above(0.8)
+    assert detector.holds_picture and len(detector.rejections.boxes) == 1
+    assert len(found) == len(expected) and iou(expected, found.xywh).max(axis=1).min() > 0.9

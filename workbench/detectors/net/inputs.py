@@ -29,7 +29,8 @@ def resized(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 def network_input(picture: np.ndarray, background: np.ndarray | None) -> np.ndarray:
     """(height, width, 8) uint8, padded to the network's coarsest stride."""
     height, width = (-(-side // COARSEST_STRIDE) * COARSEST_STRIDE for side in picture.shape[:2])
-    encoded = np.full((height, width, INPUT_CHANNELS), INPUT_ZERO, np.uint8)
+    encoded = np.empty((height, width, INPUT_CHANNELS), np.uint8)
+    encoded[len(picture) :] = encoded[:, picture.shape[1] :] = INPUT_ZERO
     encode(picture, background, (-1.0, 2 / len(picture)), encoded)
     return encoded
 
