@@ -103,7 +103,7 @@ class NetDetector(Detector):
 
     def least_height(self, frame_height: int) -> float:
         if camera := self.parameters.camera:  # a substream shows the same objects in fewer pixels
-            least = self.card.min_height or _LEAST_OBJECT * camera.frame_height / camera.size[1]
+            least = self.card.min_height or math.ceil(_LEAST_OBJECT * camera.frame_height / camera.size[1])
             return least * min(frame_height / camera.frame_height, 1.0)
         return self.card.min_height or max(round(frame_height * _LEAST_SHARE), _LEAST_OBJECT)
 
