@@ -9,7 +9,7 @@ import numpy as np
 
 from workbench.core.boxes import NONE, Boxes
 from workbench.core.labels import Labels
-from workbench.core.pairs import touches
+from workbench.core.pairs import touches, touches_own_class
 
 MARGIN_SECONDS = 0.5  # nearer than this, another frame is much the same picture
 MOST_SET_ASIDE = 1 / 3  # of the footage, for the margins round check frames
@@ -32,10 +32,7 @@ def near_checks(frames: Sequence[int], checks: Collection[int], fps: float) -> f
 def training_labels(labels: Labels, spread: Labels, frames: Iterable[int]) -> Labels:
     """What a learner gets. A rejected box on a confirmed object of its class never means "nothing here"."""
     both = labels.joined(spread).on(frames)
-    risky = np.zeros(len(both.rejects), bool)
-    for class_id in np.unique(both.rejects.class_id):
-        own = both.rejects.class_id == class_id
-        risky[own] = touches(both.rejects[own], both.objects.of_class(class_id), RISKY_OVERLAP)
+    risky = touches_own_class(both.rejects, both.objects, RISKY_OVERLAP)
     misplaced = Boxes.join([both.misplaced, both.rejects[risky]])
     return _canonical(replace(both, rejects=both.rejects[~risky], misplaced=misplaced))
 

@@ -40,6 +40,12 @@ def touches(boxes: Boxes, others: Boxes, min_iou: float) -> np.ndarray:
     return mask
 
 
+def touches_own_class(boxes: Boxes, others: Boxes, min_iou: float) -> np.ndarray:
+    """The same, where only a box of the same class counts."""
+    mine, theirs, _ = overlapping(boxes, others, min_iou)
+    return np.isin(np.arange(len(boxes)), mine[boxes.class_id[mine] == others.class_id[theirs]])
+
+
 def nearest(boxes: Boxes, others: Boxes, min_iou: float = 1e-12) -> tuple[np.ndarray, np.ndarray]:
     """For each box, its best IoU with `others` and that row; 0 and -1 if none reaches `min_iou`."""
     mine, theirs, overlap = overlapping(boxes, others, min_iou)

@@ -10,7 +10,7 @@ import numpy as np
 from workbench.adaptation.methods.net.footage import Footage
 from workbench.core.boxes import NONE, Boxes, group_rows
 from workbench.core.labels import Labels
-from workbench.core.pairs import nearest, overlapping
+from workbench.core.pairs import nearest, touches_own_class
 from workbench.core.spread import nearest_on_track
 from workbench.core.suppress import suppress
 from workbench.tracking.judgement import TrackRule, judge_tracks
@@ -47,9 +47,8 @@ class PseudoLabels:
 
 
 def matched(boxes: Boxes, others: Boxes, min_iou: float = _SAME) -> np.ndarray:
-    """Which boxes reach that IoU with another of their class on their frame."""
-    mine, theirs, _ = overlapping(boxes, others, min_iou)
-    return np.isin(np.arange(len(boxes)), mine[boxes.class_id[mine] == others.class_id[theirs]])
+    """Which boxes are on the same object as one of the others."""
+    return touches_own_class(boxes, others, min_iou)
 
 
 def pseudo_labels(

@@ -25,7 +25,6 @@ _ON_OBJECT, _ON_FALSE_ALARM, _COARSE = 0.7, 0.35, 0.1  # shares of the crops
 _SCALE_JITTER = 0.15
 _PASTES = 0.3, 1.5, 4.0  # the mean count in a crop is one of these
 _LARGEST_PASTE = 150  # pixels
-_WITH_ROWS = True
 
 
 class CameraSampler:
@@ -62,7 +61,7 @@ class CameraSampler:
         if is_coarse and decoding.coarse_scale:
             scale *= decoding.coarse_scale
         view = View.round(rng, example.picture, point, scale, out)
-        return make_crop(rng, example, view, self._pastes(rng, view), _VARIED, out, _WITH_ROWS)
+        return make_crop(rng, example, view, self._pastes(rng, view), _VARIED, out, with_rows=True)
 
     def _pastes(self, rng: np.random.Generator, view: View) -> list[Paste]:
         pastes: list[Paste] = []
